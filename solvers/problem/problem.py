@@ -1,0 +1,111 @@
+"""A problem as it was understood: frozen and symbolic, in the symbols of `symbols.py`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import sympy
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Axis:
+    name: str
+    low: float
+    high: float
+    periodic: bool = False
+
+
+class Place(Protocol):
+    """A set of points: the interior, a face, a shape's outline, an interface or a single point."""
+
+    @property
+    def dimension(self) -> int:
+        """How many directions it extends in, time and parameters included; 0 for a point."""
+
+    @property
+    def fixed(self) -> Mapping[int, float]:
+        """The axes that have one value all over it."""
+
+    def locate(self, unit: Array) -> tuple[Array, Array]:
+        """Map points of the unit cube, [n, axes], onto the place: the points and their outward unit normals.
+
+        Evenly spread input gives evenly spread output. Points that miss the place are dropped. Time and parameter
+        columns map linearly onto their ranges unless fixed. Normals are zero where there are none.
+        """
+
+
+@dataclass(frozen=True)
+class Constraint:
+    """An equation or a condition: `residual` is zero on `place`."""
+
+    text: str
+    residual: sympy.Expr
+    place: Place
+    face: tuple[int, float] | None = None
+    """The axis and its value, where `place` is one whole face of a domain that is a plain box."""
+
+
+@dataclass(frozen=True)
+class Switch:
+    """A surface, `level = 0`, across which the equations change."""
+
+    text: str
+    level: sympy.Expr
+    place: Place
+    continuous: tuple[sympy.Expr, ...]
+    """What has the same value on both sides: fields and fluxes. Normals point towards positive `level`."""
+
+
+@dataclass(frozen=True)
+class Inferred:
+    name: str
+    guess: float
+    positive: bool
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Values of the unknowns at points: [n, axes] and [n, unknowns], NaN where there is none."""
+
+    points: Array
+    values: Array
+
+
+@dataclass(frozen=True)
+class Source:
+    """All that is needed to state the problem again elsewhere: its name, its text and its files' texts."""
+
+    name: str
+    text: str
+    files: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Problem:
+    source: Source
+    axes: tuple[Axis, ...]
+    unknowns: tuple[str, ...]
+    interior: Place
+    equations: tuple[Constraint, ...]
+    conditions: tuple[Constraint, ...]
+    """On a plain box, a condition `on boundary` stands here once for each face that it holds on."""
+    switches: tuple[Switch, ...] = ()
+    inferred: tuple[Inferred, ...] = ()
+    data: Samples | None = None
+    reference: Samples | None = None
+    exact: tuple[sympy.Expr, ...] | None = None
+    doubts: tuple[str, ...] = ()
+    """Reasons, seen in the statement alone, why no answer to it can be trusted."""
+
+    @property
+    def name(self) -> str:
+        return self.source.name
+
+    @property
+    def time(self) -> int | None:
+        """The index of the axis named t."""
+        return next((index for index, axis in enumerate(self.axes) if axis.name == "t"), None)
