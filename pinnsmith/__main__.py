@@ -1,0 +1,3 @@
+from pinnsmith.cli import main
+
+main()
