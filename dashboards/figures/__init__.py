@@ -1,0 +1,1 @@
+"""One figure a file. Each turns plain arrays into a Picture."""

@@ -1,0 +1,92 @@
+"""Fields over one axis as lines, and over two as maps."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm, Normalize
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
+
+from dashboards.picture import BLACK, VERMILION, Picture, label, legend_above, log_scale, log_ticks, panels
+
+Array = NDArray[np.float64]
+DECADES = 4
+
+
+@dataclass(frozen=True)
+class Lines:
+    """NaN leaves a gap."""
+
+    xlabel: str
+    ylabel: str
+    x: Array
+    lines: Mapping[str, Array]
+    reference: tuple[Array, Array] | None = None
+    measured: tuple[Array, Array] | None = None
+    log: bool = False
+
+    def draw(self, axes: Axes) -> None:
+        for (name, values), style in zip(self.lines.items(), ["-", "--", "-.", ":"] * len(self.lines), strict=False):
+            axes.plot(self.x, values, style, linewidth=1 if self.log else 1.8, label=name)
+        if self.reference:
+            axes.plot(
+                *self.reference, "--" if len(self.reference[0]) > 60 else "x", color=BLACK, lw=1, label="reference"
+            )
+        if self.measured:
+            axes.plot(*self.measured, ".", color=VERMILION, zorder=1, label="measured", rasterized=True)
+        axes.set(xlabel=label(self.xlabel), ylabel=label(self.ylabel))
+        if self.log:
+            log_scale(axes)
+        legend_above(axes, 5)
+
+
+@dataclass(frozen=True)
+class Map:
+    """`values` is [rows, columns] at the centres of equal cells, NaN outside the region."""
+
+    title: str
+    xlabel: str
+    ylabel: str
+    extent: tuple[float, float, float, float]
+    values: Array
+    to_scale: bool = False
+    log: bool = False
+    peers: Sequence[Array] = field(default=(), repr=False)
+    """The maps that share this one's colour scale."""
+
+    def draw(self, axes: Axes) -> None:
+        known = np.ma.masked_invalid([self.values, *self.peers]).compressed()
+        low, high = (known.min(), known.max()) if known.size else (0.0, 0.0)
+        if self.log:
+            high = high or 1e-16
+            colours, norm = "magma", LogNorm(high / 10**DECADES, high)
+            values = np.maximum(self.values, high / 10**DECADES)
+        else:
+            colours, norm, values = "viridis", Normalize(low, high), self.values  # type: ignore[assignment]
+        aspect = "equal" if self.to_scale else "auto"
+        image = axes.imshow(
+            values, colours, norm, aspect=aspect, interpolation="none", origin="lower", extent=self.extent
+        )  # type: ignore[arg-type]
+        axes.set(title=label(self.title, 44), xlabel=label(self.xlabel), ylabel=label(self.ylabel))
+        axes.locator_params(nbins=4)
+        bar = axes.figure.colorbar(image, axes.inset_axes((1.03, 0, 0.04, 1)), ticks=MaxNLocator(4))
+        bar.ax.yaxis.set_offset_position("left")
+        if self.log:
+            log_ticks(bar.ax.yaxis)
+
+
+def fields(title: str, caption: str, parts: Sequence[Lines | Map], columns: int) -> Picture:
+    def draw() -> Figure:
+        if isinstance(parts[0], Map):
+            across = max(columns, 2)
+            figure, all_axes = panels(len(parts), across, height=1.2 + 4.8 / across, left=0.7, right=0.75)
+        else:
+            figure, all_axes = panels(len(parts), columns, height=2.7)
+        for part, axes in zip(parts, all_axes, strict=True):
+            part.draw(axes)
+        return figure
+
+    return Picture(title, caption, draw)

@@ -1,0 +1,141 @@
+"""From trials to importances, with what is and is not known about them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from optuna.trial import FrozenTrial, TrialState
+from scipy.stats import qmc
+
+from study.importance.forest import forest_importances
+from study.importance.knobs import Array, Knob, Space, space_of
+from study.importance.outcomes import outcomes_of
+from study.importance.shares import shares_of
+from study.importance.surrogate import Draws, Surrogate
+
+FEWEST_TRIALS = 10
+MOST_TRIALS = 1500
+MOST_KNOBS = 64
+BATCHES, DRAWS = 8, 32
+INTERVAL = (0.05, 0.95)
+
+
+@dataclass(frozen=True)
+class Share:
+    """A share of the objective's variance, with its 90% interval."""
+
+    importance: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, draws: Array) -> "Share":
+        """A draw's wiggles add variance of their own, so draws alone would never admit that a share may be zero.
+
+        The interval therefore also spans their spread around the mean function's share, the first of each batch.
+        """
+        both = [draws[:, 1:], draws[:, 1:] - draws[:, 1:].mean() + draws[:, 0].mean()]
+        ends = np.quantile(both, INTERVAL, axis=(1, 2))
+        low, middle, high = 1000 * np.clip([ends.min(), np.median(both), ends.max()], 0, 1)
+        # Three digits are all that the draws resolve; the interval is rounded outwards.
+        return cls(round(middle) / 1000, int(low) / 1000, int(np.ceil(high)) / 1000)
+
+
+@dataclass(frozen=True)
+class Importance:
+    name: str
+    main: Share
+    total: Share
+    forest: float | None
+    tied_with: list[str]
+    """The knobs that the trials cannot rank against this one."""
+
+
+@dataclass(frozen=True)
+class Effect:
+    """The objective against one knob, averaged over all the others."""
+
+    knob: Knob
+    values: list[object]
+    band: Array
+    """[3, values]: low, middle and high."""
+
+
+@dataclass(frozen=True)
+class Analysis:
+    importances: list[Importance] = field(default_factory=list)
+    pairs: dict[tuple[str, str], Share] = field(default_factory=dict)
+    fit: float | None = None
+    noise: float | None = None
+    trials: int = 0
+    obstacle: str | None = None
+    """Why there are no importances."""
+    effects: Callable[[], list[Effect]] = list
+
+
+def analyse(
+    trials: Sequence[FrozenTrial],
+    objective: int = 0,
+    maximise: bool = False,
+    diverged: Callable[[FrozenTrial], bool] = lambda _: False,
+) -> Analysis:
+    """The same trials always give the same answer."""
+    random = np.random.default_rng(0)
+    used = [trial for trial in trials if trial.state in (TrialState.COMPLETE, TrialState.PRUNED)]
+    used = [used[index] for index in sorted(random.permutation(len(used))[:MOST_TRIALS])]
+    space = space_of(used)
+    needed = max(FEWEST_TRIALS, 2 * len(space.knobs))
+    if len(used) < needed:
+        return Analysis(obstacle=f"Too few trials for importances: {len(used)} have finished, and it takes {needed}.")
+    if not space.knobs:
+        return Analysis(obstacle="No importances: no parameter varies among the trials.")
+    if len(space.knobs) > MOST_KNOBS:
+        return Analysis(obstacle=f"No importances: {len(space.knobs)} parameters vary, and the limit is {MOST_KNOBS}.")
+    sign = -1 if maximise else 1
+    outcomes = outcomes_of(used, objective, sign, diverged)
+    if np.ptp(outcomes.values) <= 1e-14 * np.abs(outcomes.values).max():
+        return Analysis(obstacle="No importances: the objective is constant, so there is no variance to share out.")
+
+    surrogate = Surrogate(space, outcomes, random)
+    batches = [surrogate.draw(DRAWS) for _ in range(BATCHES)]
+    shares, forest = shares_of(space, batches, random), forest_importances(used, objective)
+    names = [knob.name for knob in space.knobs]
+    order = sorted(range(len(names)), key=lambda index: -Share.of(shares.main[index]).importance)
+    importances = [
+        Importance(
+            names[one],
+            Share.of(shares.main[one]),
+            Share.of(np.maximum(shares.total[one], shares.main[one])),
+            forest.get(names[one]),
+            [names[other] for other in order if other != one and _tied(shares.main[one], shares.main[other])],
+        )
+        for one in order
+    ]
+    pairs = sorted(shares.pairs.items(), key=lambda pair: -Share.of(pair[1]).importance)
+    return Analysis(
+        importances,
+        {(names[one], names[other]): Share.of(draws) for (one, other), draws in pairs},
+        surrogate.fit,
+        Share.of(shares.noise).importance,
+        len(used),
+        effects=lambda: [
+            _effect(space, batches, index, sign * surrogate.mean, sign * surrogate.scale) for index in order
+        ],
+    )
+
+
+def _tied(one: Array, other: Array) -> bool:
+    low, high = np.quantile((one - other)[:, 1:], INTERVAL)
+    return bool(low < 1e-3 and high > -1e-3)
+
+
+def _effect(space: Space, batches: list[Draws], index: int, mean: float, scale: float) -> Effect:
+    knob, others = space.knobs[index], 64
+    count = len(knob.values)
+    levels = np.unique(np.linspace(0, count - 1, count if knob.positions is None else 24).round().astype(int))
+    points = np.tile(qmc.Sobol(len(space.knobs), rng=0).random(others), (len(levels), 1))
+    points[:, index] = np.repeat((knob.chances.cumsum() - knob.chances / 2)[levels], others)
+    spread = space.spread(points)
+    curves = np.hstack([draws(spread)[:, 1:].reshape(len(levels), others, -1).mean(1) for draws in batches])
+    band = np.quantile(mean + scale * curves, [INTERVAL[0], 0.5, INTERVAL[1]], axis=1)
+    return Effect(knob, [knob.values[level] for level in levels], band)

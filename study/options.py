@@ -1,0 +1,11 @@
+"""The options by which every command names a study. Loads nothing heavy."""
+
+from typing import Annotated
+
+import typer
+
+Study = Annotated[str | None, typer.Option(metavar="NAME", help="The study; needless where only one is stored.")]
+Storage = Annotated[
+    str | None,
+    typer.Option(metavar="URL", help="A SQLite file or a PostgreSQL URL. Else PINNSMITH_STORAGE, else pinnsmith.db."),
+]

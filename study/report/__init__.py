@@ -1,0 +1,1 @@
+"""What a study found: `python -m study.report`. Loads neither torch nor Ray."""
