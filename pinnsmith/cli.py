@@ -1,11 +1,9 @@
 """The command line. Each command is one function in `commands/`, which imports what is heavy only when it runs."""
 
-import sys
-
 import typer
 
 from pinnsmith.commands.check import check
-from solvers.errors import InputError
+from solvers.exits import exit_on_bad_input
 
 app = typer.Typer(
     help="Solve differential equations with physics-informed neural networks, and learn how right the answer is.",
@@ -27,8 +25,5 @@ app.command()(check)
 
 
 def main() -> None:
-    try:
+    with exit_on_bad_input():
         app(prog_name="pinnsmith")
-    except InputError as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(2)

@@ -13,7 +13,7 @@ Operation = Callable[..., Any]
 
 # numpy and torch agree on these names.
 _FUNCTIONS = {
-    **{name: name for name in "sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh".split()},
+    **{name: name for name in ["sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh"]},
     **{"exp": "exp", "log": "log", "sign": "sign", "floor": "floor", "Abs": "abs", "ceiling": "ceil"},
 }
 _SPECIAL = ("erf", "erfc")

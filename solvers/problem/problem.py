@@ -1,7 +1,7 @@
 """A problem as it was understood: frozen and symbolic, in the symbols of `symbols.py`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -100,6 +100,9 @@ class Problem:
     exact: tuple[sympy.Expr, ...] | None = None
     doubts: tuple[str, ...] = ()
     """Reasons, seen in the statement alone, why no answer to it can be trusted."""
+    space: tuple[int, ...] = ()
+    """The axes of space. The others are time and parameters."""
+    constants: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def name(self) -> str:

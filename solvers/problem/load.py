@@ -1,0 +1,58 @@
+"""Problems from files, from the catalogue, or from their stored source."""
+
+from pathlib import Path
+
+from solvers.errors import InputError
+from solvers.problem.build import build
+from solvers.problem.catalogue import built_in
+from solvers.problem.naming import did_you_mean
+from solvers.problem.problem import Problem, Source
+from solvers.problem.schema import validate
+from solvers.textfile import located, parse_toml, read_text
+
+MAX_DATA_BYTES = 200_000_000
+
+
+def load_problem(problem: str | Path | Problem) -> Problem:
+    """A problem file, or else the built-in problem of that name; read and checked."""
+    if isinstance(problem, Problem):
+        return problem
+    with located(file=problem):
+        return _parse(read_source(problem))
+
+
+def parse_problem(source: Source) -> Problem:
+    with located(file=source.name):
+        return _parse(source)
+
+
+def read_source(problem: str | Path) -> Source:
+    path = _find(problem)
+    text = read_text(path)
+    with located(file=problem):
+        file = validate(parse_toml(text))
+    names = [name for name in (file.data, file.reference) if name is not None]
+    files = {name: read_text(path.parent / name.replace("\\", "/"), MAX_DATA_BYTES) for name in names}
+    return Source(path.stem, text, files)
+
+
+def _find(problem: str | Path) -> Path:
+    path, catalogue = Path(problem), built_in()
+    name = str(problem).lower().replace("_", "-")
+    try:
+        if path.is_file() or (path.exists() and not path.is_dir()):
+            return path
+    except OSError as error:
+        raise InputError(str(error.strerror), problem) from None
+    if name in catalogue:
+        return catalogue[name]
+    nearby = [str(other) for other in path.parent.glob("*.toml")]
+    hint = did_you_mean(str(problem), [*nearby, *catalogue]) or "`pinnsmith problems` lists the built-in ones."
+    raise InputError("there is no such problem file or built-in problem", problem, hint=hint)
+
+
+def _parse(source: Source) -> Problem:
+    try:
+        return build(validate(parse_toml(source.text)), source)
+    except RecursionError:
+        raise InputError("with its definitions put in, an expression is nested too deeply") from None

@@ -1,0 +1,159 @@
+"""Tables of numbers, as people and spreadsheets save them."""
+
+import csv
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from solvers.errors import InputError
+from solvers.problem.tokens import plain
+
+HEADER_WITHIN = 100
+BLOCK = 20_000
+
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", "?"}
+_GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:\{mark}\d{{3}})+") for mark in ",."}
+
+
+def read_table(
+    lines: Iterable[str], required: Sequence[str], optional: Sequence[str] = ()
+) -> Iterator[tuple[NDArray[np.int_], NDArray[np.float64]]]:
+    """Blocks of rows: their line numbers, and the named columns in the order asked for. A missing value is NaN."""
+    lines = iter(lines)
+    head = list(islice(lines, HEADER_WITHIN))
+    names = [*required, *optional]
+    start, separator, header, columns = _find_header(head, names, len(required))
+    numbers = _Numbers(separator)
+    rows = _rows(chain(head[start + 1 :], lines), separator, start + 1, header)
+    empty = True
+    while block := list(islice(rows, BLOCK)):
+        places = np.array([line for line, _ in block])
+        table = np.full((len(block), len(names)), np.nan)
+        for index, column in columns.items():
+            table[:, index] = numbers.column([cells[column] for _, cells in block], places, names[index])
+        used = ~np.isnan(table).all(axis=1) if optional else np.ones(len(block), dtype=bool)
+        gaps = np.argwhere(np.isnan(table[:, : len(required)]) & used[:, None])
+        if len(gaps):
+            raise InputError(f"line {places[gaps[0, 0]]}: {names[gaps[0, 1]]} is missing")
+        empty = False
+        yield places[used], table[used]
+    numbers.finish()
+    if empty:
+        raise InputError("it has no rows below its header")
+
+
+def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    if separator == " ":
+        return (line.split() for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _find_header(head: list[str], names: list[str], required: int) -> tuple[int, str, list[str], dict[int, int]]:
+    """The line that names the most columns, with its separator, its cells and the column of each name."""
+    found = []
+    for start, line in enumerate(head):
+        for separator in ",;\t| ":
+            try:
+                cells = next(_split([line.lstrip("#% ")], separator), [])
+            except csv.Error:
+                continue
+            matches = [_matches(name, cells, names) for name in names]
+            if all(matches[:required]):
+                unsplit = len(cells) == 1 or separator == " "
+                found.append(((-sum(map(bool, matches)), unsplit, start), separator, cells, matches))
+    if not found:
+        raise InputError(
+            f"no header names the column{'s' * (required > 1)} {', '.join(names[:required])}",
+            hint=f"Start the file with a line like: {','.join(names)}",
+        )
+    (_, _, start), separator, cells, matches = min(found, key=lambda candidate: candidate[0])
+    for name, columns in zip(names, matches, strict=True):
+        if len(columns) > 1:
+            raise InputError(f"line {start + 1}: two columns are named {name}")
+    # In a table of one column, a comma can only be part of a number.
+    return start, ";" if len(cells) == 1 else separator, cells, {i: m[0] for i, m in enumerate(matches) if m}
+
+
+def _matches(name: str, cells: list[str], names: list[str]) -> list[int]:
+    """Units in brackets are passed over, and so is letter case unless it tells two names apart, as in t and T."""
+    titles = [re.split(r"[(\[]", plain(cell[:200]))[0].strip(" \t\"'") for cell in cells]
+    exact = [index for index, title in enumerate(titles) if title == name]
+    if exact or sum(other.lower() == name.lower() for other in names) > 1:
+        return exact
+    return [index for index, title in enumerate(titles) if title.lower() == name.lower()]
+
+
+def _rows(lines: Iterable[str], separator: str, skipped: int, header: list[str]) -> Iterator[tuple[int, list[str]]]:
+    """Rows as wide as the header, without empty ones, comments and repeats of the header."""
+    line, width = skipped, len(header)
+    try:
+        for line, cells in enumerate(_split(lines, separator), skipped + 1):
+            joined = "".join(cells).strip()
+            if not joined or cells == header or (joined[0] == "#" and not joined.upper().startswith("#N/A")):
+                continue
+            if len(cells) != width:
+                if "".join(cells[width:]).strip() or (separator == " " and len(cells) < width):
+                    hint = "With decimal commas, separate the columns by semicolons." if separator == "," else None
+                    raise InputError(f"line {line} has {len(cells)} cells and the header has {width}", hint=hint)
+                cells += [""] * (width - len(cells))
+            yield line, cells
+    except csv.Error as error:
+        raise InputError(f"line {line + 1}: {error}") from None
+
+
+class _Numbers:
+    """Reads cells as numbers, and sees to it that a comma or a point means one thing throughout the file."""
+
+    def __init__(self, separator: str) -> None:
+        self._separator = separator
+        self._certain: dict[str, str] = {}
+        self._doubtful: dict[str, str] = {}
+
+    def column(self, cells: list[str], lines: NDArray[np.int_], name: str) -> NDArray[np.float64]:
+        text = "".join(cells)
+        if self._separator == "," and "," not in text and "_" not in text:
+            try:
+                values = np.array(cells, dtype=float)
+                if not np.isinf(values).any():
+                    return values
+            except ValueError:
+                pass
+        return np.array([self._cell(cell, line, name) for cell, line in zip(cells, lines.tolist(), strict=True)])
+
+    def finish(self) -> None:
+        marks = self._certain | self._doubtful
+        mixed = "," in marks and "." in marks
+        if mixed or ("," in self._doubtful and "," not in self._certain and self._separator != ";"):
+            mark = next((mark for mark in marks if mark not in self._certain), ",")
+            raise InputError(
+                f"{marks[mark]} could hold a decimal mark or a thousands separator",
+                hint="Save the file with one kind of decimal mark and no thousands separators.",
+            )
+
+    def _cell(self, cell: str, line: int, name: str) -> float:
+        text = cell.strip().replace("−", "-")
+        if text.lower() in _MISSING:
+            return math.nan
+        if "," in text and "." in text:
+            decimal = max(",.", key=text.rfind)
+            whole, _, fraction = text.rpartition(decimal)
+            group = ",.".replace(decimal, "")
+            if _GROUPED[group].fullmatch(whole):
+                text = whole.replace(group, "") + decimal + fraction
+        for mark in ",.":
+            if mark in text:
+                seen = self._doubtful if _GROUPED[mark].fullmatch(text) else self._certain
+                if mark not in seen:
+                    seen[mark] = f"line {line}: {cell.strip()!r}"
+        try:
+            value = float(text.replace(",", ".").replace("_", "?"))
+        except ValueError:
+            value = math.inf
+        if math.isinf(value):
+            hint = "Leave the cell empty if there is no value."
+            raise InputError(f"line {line}: {cell.strip()[:40]!r} in column {name} is not a finite number", hint=hint)
+        return value
