@@ -1,0 +1,55 @@
+"""pinnsmith compare"""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pinnsmith import defaults
+from pinnsmith.commands import running
+
+
+def compare(
+    problem: Annotated[str, typer.Argument(help="A problem file, or the name of a built-in problem.")],
+    recipes: Annotated[str, typer.Option(metavar="A,B,C", help="Names or files. Times are relative to the first.")],
+    seeds: Annotated[int, typer.Option(help="Runs of each recipe.")] = defaults.SEEDS,
+    budget: running.Budget = defaults.BUDGET,
+    out: Annotated[Path | None, typer.Option(help="A directory for the table, the figures and a page.")] = None,
+    overwrite: running.Overwrite = False,
+    workers: running.Workers = None,
+    ray: running.Ray = None,
+    device: running.Device = "auto",
+    gpu_share: running.GpuShare = None,
+    as_json: running.Json = False,
+) -> None:
+    """Train each recipe on each seed at equal work, and print medians, spreads and time ratios.
+
+    Example: pinnsmith compare burgers --recipes adam,hybrid,auto --seeds 5 --out comparison
+    """
+    from solvers.files import check_writable, write_directory
+    from worker.messages import Placement
+    from worker.pool import Pool
+
+    defaults.check_limits(seeds=seeds, budget=budget)
+    if out is not None:
+        check_writable(out, overwrite)
+    with running.guarded(resumable=False), Pool(Placement(ray, workers, device, gpu_share), defaults.GRACE) as pool:
+        from pinnsmith.comparing import compare_recipes, named_recipes
+        from pinnsmith.progress_display import progress_display
+        from solvers.problem.load import load_problem
+        from study.training import trainer_for
+
+        loaded, named = load_problem(problem), named_recipes(recipes.split(","))
+        with progress_display() as show:
+            trainer = trainer_for(loaded, budget)
+            comparison = {"problem": loaded.name, "budget": budget, "scoring": trainer.scoring}
+            comparison |= compare_recipes(pool, trainer, named, seeds, show)
+
+    from pinnsmith.comparison_page import comparison_files, comparison_table
+
+    runs = [{key: run[key] for key in run if key not in ("history", "model")} for run in comparison["runs"]]
+    plain = json.dumps(comparison | {"runs": runs}, indent=2)
+    print(plain if as_json else comparison_table(comparison).text())
+    if out is not None:
+        write_directory(out, comparison_files(comparison) | {"comparison.json": plain.encode()}, overwrite)

@@ -1,0 +1,59 @@
+"""Creates a study, or makes sure that the one of that name is a study of the same thing."""
+
+import hashlib
+import json
+import tomllib
+from dataclasses import asdict
+
+import optuna
+from optuna.storages import RDBStorage
+
+from solvers.errors import InputError
+from solvers.problem.problem import Source
+from study.records import SETTINGS, Settings, settings_of
+from study.storage import exclusive
+
+LONGEST_NAME = 200
+_HINT = "Resume it as it was begun, or give --study another name."
+
+
+def fingerprint(source: Source) -> str:
+    """Changes with what the problem's files say, but not with their comments, spacing or line ends."""
+    files = {name: text.lstrip("\ufeff").split() for name, text in source.files.items()}
+    stated = [tomllib.loads(source.text.lstrip("\ufeff")), files]
+    return hashlib.sha256(json.dumps(stated, default=str).encode()).hexdigest()
+
+
+def existing_study(storage: RDBStorage, name: str, wanted: Settings) -> optuna.Study | None:
+    """The study to resume, if there is one. Writes nothing."""
+    if not (name.strip() and name.isprintable() and len(name) <= LONGEST_NAME):
+        raise InputError(f"a study's name has 1 to {LONGEST_NAME} printable characters", key="--study")
+    if name not in optuna.get_all_study_names(storage):
+        return None
+    study = optuna.load_study(study_name=name, storage=storage)
+    stored = settings_of(study)
+    if stored is None:
+        if study.get_trials(deepcopy=False) or study.directions != [optuna.study.StudyDirection.MINIMIZE]:
+            raise InputError(f"the study {name!r} was written by another program", hint="Give --study another name.")
+        return None
+    if difference := _difference(stored, wanted):
+        raise InputError(f"the study {name!r} was begun with {difference}", hint=_HINT)
+    return study
+
+
+def _difference(stored: Settings, wanted: Settings) -> str | None:
+    if stored.fingerprint != wanted.fingerprint:
+        return f"another problem ({stored.problem}, as its files were then)"
+    if any(stored.space[part] != wanted.space[part] for part in ("base", "knobs")):
+        return f"another space ({stored.space['name']}, as it was then)"
+    for name in ("budget", "seed", "scoring"):
+        if getattr(stored, name) != getattr(wanted, name):
+            return f"{name} {getattr(stored, name)}, not {getattr(wanted, name)}"
+    return None
+
+
+def ensure_study(storage: RDBStorage, name: str, wanted: Settings) -> None:
+    with exclusive(storage.engine):
+        if existing_study(storage, name, wanted) is None:
+            study = optuna.create_study(storage=storage, study_name=name, direction="minimize", load_if_exists=True)
+            study.set_user_attr(SETTINGS, asdict(wanted))

@@ -1,0 +1,99 @@
+"""Reads a search space by its name or from a user's file."""
+
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
+
+from solvers.errors import InputError
+from solvers.recipe import BUILT_IN, Recipe, load_recipe
+from solvers.textfile import read_toml
+from study.space import SPACES, Space, acts
+
+FORMAT = 1
+MOST_CHOICES = 100
+_KNOBS = ["polish", "rescue", *(name for name in Recipe.model_fields if name not in ("format", "phases"))]
+_FORMS = "Write a value, { low = A, high = B } or { choices = [A, B, C] }."
+
+
+def load_space(space: str | Path | Space) -> Space:
+    if isinstance(space, Space):
+        return space
+    if str(space).lower() in SPACES:
+        return SPACES[str(space).lower()]
+    path = Path(space)
+    if not path.is_file():
+        raise InputError("no such space", space, hint=f"Give a space file or one of {', '.join(SPACES)}.")
+    entries = _by_name(read_toml(path), path)
+    if entries.pop("format", FORMAT) != FORMAT:
+        raise InputError(f"this release reads format {FORMAT}", path, "format", "Upgrade pinnsmith.")
+    base_name = str(entries.pop("base", "auto"))
+    base = load_recipe(base_name if base_name.lower() in BUILT_IN else path.parent / base_name)
+    knobs = {}
+    for name, entry in entries.items():
+        try:
+            if name not in _KNOBS:
+                close = get_close_matches(name, _KNOBS, n=1)
+                hint = f"Did you mean {close[0]}?" if close else f"The knobs are {', '.join(_KNOBS)}."
+                raise InputError("no such knob", hint=hint)
+            if isinstance(entry, dict | list):
+                knobs[name] = _distribution(name, _by_name(entry, path) if isinstance(entry, dict) else entry, base)
+            else:
+                base = base.with_knobs({name: _checked(name, entry, base)})
+        except InputError as error:
+            raise InputError(error.cause, path, name, error.hint) from None
+    loaded = Space(path.stem, base, knobs)
+    _refuse_idle_knobs(loaded, path)
+    return loaded
+
+
+def _by_name(table: dict[str, Any], path: Path) -> dict[str, Any]:
+    named = {key.strip().lower().replace("-", "_").replace(" ", "_"): value for key, value in table.items()}
+    if len(named) < len(table):
+        raise InputError("a key is given twice, in different spellings", path)
+    return named
+
+
+def _checked(name: str, value: Any, base: Recipe) -> Any:
+    """The value as a recipe would hold it."""
+    if name == "rescue":
+        if not isinstance(value, bool):
+            raise InputError(f"{value!r} is neither true nor false")
+        return value
+    recipe = base.with_knobs({name: value.lower() if isinstance(value, str) else value})
+    return recipe.phases[-1].method if name == "polish" else getattr(recipe, name)
+
+
+def _distribution(name: str, entry: dict[str, Any] | list[Any], base: Recipe) -> BaseDistribution:
+    if isinstance(entry, list):
+        if len(entry) == 2 and all(type(value) in (int, float) for value in entry):
+            raise InputError("two numbers could be a range or two choices", hint=_FORMS)
+        entry = {"choices": entry}
+    if set(entry) == {"choices"} and isinstance(entry["choices"], list):
+        if not 0 < len(entry["choices"]) <= MOST_CHOICES:
+            raise InputError(f"there must be 1 to {MOST_CHOICES} choices")
+        return CategoricalDistribution(list(dict.fromkeys(_checked(name, value, base) for value in entry["choices"])))
+    if set(entry) - {"log"} != {"low", "high"}:
+        raise InputError("this is neither a range nor a list of choices", hint=_FORMS)
+    low, high = (_checked(name, entry[end], base) for end in ("low", "high"))
+    if type(low) not in (int, float):
+        raise InputError("this knob is not a number", hint="List its choices.")
+    if low >= high:
+        raise InputError(f"low ({low}) is not below high ({high})")
+    log = entry.get("log", 0 < 10 * low <= high)
+    if not isinstance(log, bool) or (log and low <= 0):
+        raise InputError("log must be true or false, and true only for a range above zero")
+    return (IntDistribution if isinstance(low, int) else FloatDistribution)(low, high, log=log)
+
+
+def _refuse_idle_knobs(space: Space, path: Path) -> None:
+    """The importance of a knob that no trial can feel would be noise."""
+    if not space.knobs:
+        raise InputError(
+            "there is nothing to search", path, hint="Give a range, as in width = { low = 16, high = 64 }."
+        )
+    recipes = [space.base.with_knobs(structure) for structure in space.structures()]
+    for name in space.knobs:
+        if not any(acts(name, recipe) for recipe in recipes):
+            raise InputError("no recipe in this space uses this knob", path, name, "Remove it, or choose another base.")

@@ -1,0 +1,44 @@
+"""How a search draws and prunes its trials."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import optuna
+from optuna.distributions import CategoricalDistribution, IntDistribution
+from optuna.exceptions import ExperimentalWarning
+from optuna.pruners import MedianPruner
+from optuna.samplers import BaseSampler, PartialFixedSampler, TPESampler
+
+from solvers.recipe import Recipe
+from study.records import STEPS
+from study.space import Space
+
+_PURPOSES = ("sampler", "trial", "rerun")
+STARTUP_TRIALS = 5
+EARLIEST_PRUNING = 3
+
+
+def derived_seed(study_seed: int, purpose: str, number: int) -> int:
+    """Workers that shared one seed would draw the same trials, and so would a resumed search."""
+    return int(np.random.SeedSequence([study_seed, _PURPOSES.index(purpose), number]).generate_state(1)[0] >> 1)
+
+
+def sampler_for(space: Space, study_seed: int, number: int) -> BaseSampler:
+    with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
+        sampler = TPESampler(seed=derived_seed(study_seed, "sampler", number), multivariate=True, group=True)
+        return PartialFixedSampler(space.start(), sampler) if number == 0 else sampler
+
+
+def pruner_for(recipe: Recipe) -> MedianPruner:
+    """The gains come in the last phase, so a trial is judged only once that has begun."""
+    shares = [phase.share for phase in recipe.phases]
+    last_phase_begins = int(STEPS * sum(shares[:-1]) / sum(shares))
+    return MedianPruner(n_startup_trials=STARTUP_TRIALS, n_warmup_steps=max(EARLIEST_PRUNING, last_phase_begins + 1))
+
+
+def suggest(trial: optuna.Trial, name: str, knob: Any) -> Any:
+    if isinstance(knob, CategoricalDistribution):
+        return trial.suggest_categorical(name, knob.choices)
+    draw = trial.suggest_int if isinstance(knob, IntDistribution) else trial.suggest_float
+    return draw(name, knob.low, knob.high, log=knob.log)

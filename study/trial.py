@@ -1,0 +1,125 @@
+"""One trial, as a worker runs it: claim it, draw its knobs, train, and store the result."""
+
+import math
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import optuna
+from optuna.exceptions import UpdateFinishedTrialError
+from optuna.storages import BaseStorage
+from optuna.trial import TrialState
+from sqlalchemy.engine import URL
+
+from solvers.recipe import Recipe
+from study import records
+from study.errors import ServiceError
+from study.ledger import Ledger
+from study.space import Space
+from study.strategy import derived_seed, pruner_for, sampler_for, suggest
+from study.training import Result, Trainer, train_whole
+
+
+@dataclass(frozen=True)
+class Timing:
+    grace: int
+    """Seconds of silence after which a worker is given up."""
+    outage: float = 600
+    """Seconds for which an absent database is waited for."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that a worker needs to know of a search. A process keeps one, and with it one connection."""
+
+    url: URL
+    name: str
+    space: Space
+    trainer: Trainer
+    trials: int
+    seed: int
+    timing: Timing
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        # A worker that has never reached the database gives up sooner: its address may be wrong from there.
+        ledger = Ledger(self.url, self.timing.grace, outage=self.timing.grace)
+        ledger.patience.seconds = self.timing.outage
+        return ledger
+
+    @cached_property
+    def storage(self) -> BaseStorage:
+        """Remembers finished trials, which would otherwise be read again for each new one."""
+        return optuna.storages.get_storage(self.ledger)
+
+
+def run_trial(plan: Plan, worker: str, device: str) -> None:
+    """Does nothing if the study is full. Whoever sent the worker releases its trial if this raises."""
+    study = optuna.Study(plan.name, plan.storage)
+    trial_id = plan.ledger.claim(study._study_id, worker, plan.trials)
+    if trial_id is None:
+        return
+    # The trial is finished already if this worker was given up and another took over.
+    with _heartbeat(plan.ledger, trial_id), suppress(UpdateFinishedTrialError):
+        stored = next(trial for trial in reversed(study.get_trials(deepcopy=False)) if trial._trial_id == trial_id)
+        study.sampler = sampler_for(plan.space, plan.seed, stored.number)
+        trial = optuna.Trial(study, trial_id)
+        plan.space.draw(partial(suggest, trial))
+        recipe = plan.space.base.with_knobs(plan.storage.get_trial_params(trial_id))
+        study.pruner = pruner_for(recipe)
+        reported = set(stored.intermediate_values)
+
+        def checkpoint(step: int, error: float) -> bool:
+            if step in reported:  # by an earlier attempt
+                return False
+            reported.add(step)
+            trial.report(math.log10(records.bounded(error)), step)
+            return trial.should_prune()
+
+        seed = derived_seed(plan.seed, "trial", trial.number)
+        result = plan.trainer(recipe, seed, device, checkpoint)
+        _store(plan.ledger, study._study_id, worker, result, recipe, seed, reported)
+
+
+def rerun(recipe: Recipe, seed: int, plan: Plan, worker: str, device: str) -> float:
+    """The error of a whole training that is no trial of the study."""
+    return records.bounded(train_whole(recipe, seed, plan.trainer, worker, device).error)
+
+
+def _store(
+    ledger: Ledger, study_id: int, worker: str, result: Result, recipe: Recipe, seed: int, reported: set[int]
+) -> None:
+    error, pruned = records.bounded(result.error), result.status == "stopped"
+    # A training that ended early keeps its error for the rest of the grid, where others are compared with it.
+    rest = () if pruned else range(max(reported, default=0) + 1, records.STEPS + 1)
+    attributes = {
+        records.ERROR: error,
+        records.STATUS: "pruned" if pruned else result.status,
+        records.CURVE: [(float(work), records.bounded(reached)) for work, reached in result.curve],
+        records.WORK: float(result.work),
+        records.SECONDS: float(result.seconds),
+        records.SEED: seed,
+    }
+    files = {records.RECIPE: recipe.to_toml().encode(), records.HISTORY: records.history_to_bytes(result.history)}
+    if result.model is not None:
+        files[records.MODEL] = result.model
+    state, value = TrialState.PRUNED if pruned else TrialState.COMPLETE, math.log10(error)
+    ledger.finish(study_id, worker, state, value, dict.fromkeys(rest, value), attributes, files)
+
+
+@contextmanager
+def _heartbeat(ledger: Ledger, trial_id: int) -> Iterator[None]:
+    done = threading.Event()
+
+    def beat() -> None:
+        while not done.wait(ledger.heartbeat_interval):
+            with suppress(ServiceError):  # the trial meets the same fault, and reports it
+                ledger.record_heartbeat(trial_id)
+
+    threading.Thread(target=beat, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()

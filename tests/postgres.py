@@ -1,0 +1,82 @@
+"""A private PostgreSQL on loopback, from the system's binaries."""
+
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+import psycopg2
+
+PASSWORD = "s3cret-of-the-tests"
+
+
+def binaries():
+    """The folder that holds initdb, or None. Debian keeps it off the path."""
+    found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
+    return found and Path(found).resolve().parent
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+class Postgres:
+    """`prefix` goes before the server's command, to start it in a network namespace."""
+
+    def __init__(self, host="127.0.0.1", user="pinnsmith", password=PASSWORD, prefix=(), durable=False):
+        self.host, self.port, self.user, self.password = host, free_port(), user, password
+        self.prefix, self.durable = list(prefix), durable
+        self.folder = Path(tempfile.mkdtemp(prefix="pinnsmith-pg-", dir="/tmp"))
+        (self.folder / "password").write_text(password)
+        if os.geteuid() == 0:
+            shutil.chown(self.folder, "nobody")
+        self._run("initdb", "-U", user, "--pwfile=password", "--auth=scram-sha-256", "-E", "UTF8", "--no-sync")
+        with open(self.folder / "data" / "pg_hba.conf", "a") as rules:
+            rules.write("host all all samenet scram-sha-256\n")
+        self.start()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self.folder)
+
+    def start(self):
+        options = f"-h {self.host} -p {self.port} -k {self.folder} -c fsync={'on' if self.durable else 'off'}"
+        self._run("pg_ctl", "-w", "-l", "log", "-o", options, "start")
+        self.running = True
+
+    def stop(self):
+        """As a crash would: connections are cut, and the next start recovers from the log."""
+        if self.running:
+            self._run("pg_ctl", "-w", "-m", "immediate", "stop")
+        self.running = False
+
+    def query(self, statement):
+        connection = psycopg2.connect(
+            host=str(self.folder), port=self.port, user=self.user, password=self.password, dbname="postgres"
+        )
+        try:
+            connection.autocommit = True
+            cursor = connection.cursor()
+            cursor.execute(statement)
+            return cursor.fetchall() if cursor.description else None
+        finally:
+            connection.close()
+
+    def new_database(self, name=None):
+        name = name or f"test_{secrets.token_hex(4)}"
+        self.query(f"CREATE DATABASE {name}")
+        return f"postgresql://{self.user}:{self.password}@{self.host}:{self.port}/{name}"
+
+    def _run(self, program, *arguments):
+        # PostgreSQL refuses to run as root.
+        demote = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"] if os.geteuid() == 0 else []
+        command = [*self.prefix, *demote, binaries() / program, "-D", "data", *arguments]
+        subprocess.run(command, cwd=self.folder, check=True, stdout=subprocess.DEVNULL)

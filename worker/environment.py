@@ -1,0 +1,104 @@
+"""The surroundings in which Ray runs: a private home, a token, and no contact with anything outside the cluster."""
+
+import os
+import site
+import socket
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from solvers.errors import InputError
+
+DEFAULT_PORT = 6379
+OBJECT_STORE = 256 * 2**20
+_LONGEST_TEMP = 20  # Ray's sockets lie 85 characters below, and a socket's path has 107 at the most
+
+
+def private_home() -> Path:
+    short = len(tempfile.gettempdir()) <= _LONGEST_TEMP
+    home = Path(tempfile.mkdtemp(prefix="pinnsmith-", dir=None if short else "/tmp"))
+    # Without this file, Ray's head asks the cloud providers' metadata addresses where it runs.
+    (home / "ray_bootstrap_config.yaml").write_text("{}\n")
+    return home
+
+
+def ray_environment(home: Path, token: str | None, one_machine: bool) -> dict[str, str]:
+    paths = [str(Path(__file__).parents[1]), *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
+    environment = {name: value for name, value in os.environ.items() if name != "RAY_ADDRESS"} | {
+        "HOME": str(home),
+        "PYTHONUSERBASE": site.getuserbase(),
+        "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache")),
+        "PGPASSFILE": os.path.abspath(os.environ.get("PGPASSFILE", Path.home() / ".pgpass")),
+        "PYTHONPATH": os.pathsep.join(os.path.abspath(path) for path in paths if path),
+        "RAY_TMPDIR": str(home),
+        "RAY_USAGE_STATS_ENABLED": "0",
+        # `ray start` posts one report even with statistics off. Nothing can listen on port 0.
+        "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:0",
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0" if one_machine else "1",
+        "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+        "RAY_CHDIR_TO_TRIAL_DIR": "0",
+        **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
+    }
+    if token is not None:
+        environment |= {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": token}
+    return environment
+
+
+def cluster_token() -> str | None:
+    """The token, from where Ray itself would look for it."""
+    if token := os.environ.get("RAY_AUTH_TOKEN", "").strip():
+        return token
+    named = os.environ.get("RAY_AUTH_TOKEN_PATH")
+    try:
+        return Path(named or Path.home() / ".ray" / "auth_token").read_text().strip() or None
+    except OSError as error:
+        if named:
+            raise InputError(str(error.strerror), named, "RAY_AUTH_TOKEN_PATH") from None
+        return None
+
+
+def reach(address: str) -> tuple[str, str]:
+    """The head's address in full, and the IP address from which this machine reaches it."""
+    host, _, port = address.strip().partition(":")
+    hint = "Give the head's HOST:PORT, and check that it runs."
+    if not host or not (port or "0").isdecimal():
+        raise InputError("this is not HOST:PORT", address, hint=hint)
+    try:
+        head = socket.gethostbyname(host), int(port or DEFAULT_PORT)
+        with socket.socket() as connection:
+            connection.settimeout(5)
+            connection.connect(head)
+            return f"{head[0]}:{head[1]}", connection.getsockname()[0]
+    except (OSError, OverflowError, UnicodeError) as error:
+        raise InputError(f"cannot reach Ray: {error}", address, hint=hint) from None
+
+
+def is_loopback(ip: str) -> bool:
+    return ip.startswith("127.")
+
+
+def ray_start(home: Path, ip: str, *options: str) -> list[str]:
+    """The command that runs one node in the foreground."""
+    fixed = ["--block", "--disable-usage-stats", f"--node-ip-address={ip}", f"--temp-dir={home}"]
+    fixed.append(f"--object-store-memory={OBJECT_STORE}")
+    # Workers take free ports, so that several nodes can share a machine.
+    ports = ["--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0"]
+    return [sys.executable, "-P", "-m", "ray.scripts.scripts", "start", *fixed, *ports, *options]
+
+
+def end_session(leader: int) -> None:
+    """Kill every other process in a session that we started, frozen and orphaned ones too."""
+    while members := [process for process in psutil.process_iter() if _lives_in(process, leader)]:
+        for process in members:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+
+
+def _lives_in(process: psutil.Process, leader: int) -> bool:
+    with suppress(psutil.Error, OSError):
+        other = process.pid != os.getpid() and os.getsid(process.pid) == leader
+        return other and process.status() != psutil.STATUS_ZOMBIE
+    return False

@@ -1,0 +1,66 @@
+"""What passes between a pool, its scheduler and its caller."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from solvers.errors import InputError
+
+MOST_WORKERS = 4096
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where jobs run, and how many at once."""
+
+    address: str | None = None
+    """A cluster's head. Without one, a private Ray runs on this machine."""
+    workers: int | None = None
+    device: str = "auto"
+    gpu_share: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.workers is not None and not 1 <= self.workers <= MOST_WORKERS:
+            raise InputError(f"must be from 1 to {MOST_WORKERS}", key="--workers")
+        if self.device not in ("auto", "cpu", "cuda"):
+            hint = "Choose auto, cpu or cuda; CUDA_VISIBLE_DEVICES selects the cards."
+            raise InputError(f"no device {self.device!r}", key="--device", hint=hint)
+        if self.gpu_share is not None and not 0.01 <= self.gpu_share <= 1:
+            raise InputError("must be from 0.01 to 1", key="--gpu-share")
+
+
+@dataclass(frozen=True)
+class Opening:
+    """A scheduler's first message."""
+
+    placement: Placement
+    own_ip: str | None
+    grace: float
+
+
+@dataclass(frozen=True)
+class News:
+    kind: Literal["note", "refused", "ready"]
+    content: Any = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A job's return value or, if it has none, why."""
+
+    key: str
+    value: Any = None
+    loss: str | None = None
+    error: Exception | None = None
+    """The job's own exception, where it is one of those that end a search."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    stage: str
+    done: int
+    total: int
+    detail: str = ""
+
+
+Show = Callable[[Progress], None]

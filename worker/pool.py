@@ -1,0 +1,136 @@
+"""Runs jobs on Ray without loading it.
+
+Ray lives in a process of its own, the scheduler. So the caller's environment, signals, directory and output stay
+as they are, a notebook may hold a Ray of its own, and whatever Ray started can be ended at once.
+"""
+
+import logging
+import pickle
+import secrets
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from multiprocessing import Pipe
+from typing import Any, Self
+
+from study.errors import ServiceError
+from worker import environment
+from worker.messages import News, Opening, Outcome, Placement
+
+Job = Callable[[Any, str, str], Any]
+"""Takes the pool's context, the job's key and a device."""
+RESTARTS = 3
+_log = logging.getLogger("pinnsmith")
+
+
+class Pool:
+    """Ray begins to start at once, while the caller prepares. A lost job comes back as such; it is not rerun."""
+
+    def __init__(self, placement: Placement, grace: float) -> None:
+        own_ip = None
+        if placement.address is not None:
+            address, own_ip = environment.reach(placement.address)
+            placement = replace(placement, address=address)
+        self.pending: set[str] = set()
+        self._opening = Opening(placement, own_ip, grace)
+        self._context: tuple[bytes, bool] | None = None
+        self._name = secrets.token_hex(4)
+        self._submitted = self._restarts = 0
+        self._launch()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def start(self, context: object, this_machine_only: bool = False) -> None:
+        """Wait until there are workers. Each gets one copy of the context, which it keeps from job to job."""
+        self._context = pickle.dumps(context), this_machine_only
+        self._await_ready()
+
+    def submit(self, job: Job) -> str:
+        key = f"{self._name}-{self._submitted}"
+        self._submitted += 1
+        self.pending.add(key)
+        with suppress(OSError):  # a dead scheduler is noticed in `outcomes`
+            self._pipe.send((key, pickle.dumps(job)))
+        return key
+
+    def owns(self, key: str) -> bool:
+        return key.startswith(f"{self._name}-")
+
+    def outcomes(self, timeout: float) -> list[Outcome]:
+        """Those of the jobs that have ended, after waiting up to `timeout` for the first."""
+        ended: list[Outcome] = []
+        try:
+            while self._pipe.poll(0 if ended else timeout):
+                ended.append(self._pipe.recv())
+                self.pending.discard(ended[-1].key)
+        except (EOFError, OSError):
+            ended += [Outcome(key, loss="Ray stopped") for key in self.pending]
+            self._restart()
+        return ended
+
+    def close(self) -> None:
+        if self._process.returncode is not None:
+            return
+        self._pipe.close()
+        if self._opening.placement.address is not None and self._context:
+            # Let it take leave, so that the cluster frees the workers at once.
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(4)
+        environment.end_session(self._process.pid)
+        self._process.wait()
+        shutil.rmtree(self._home, ignore_errors=True)
+
+    def _launch(self) -> None:
+        own_ip = self._opening.own_ip
+        token = secrets.token_hex(32) if own_ip is None else environment.cluster_token()
+        try:
+            self._home = environment.private_home()
+        except OSError as error:
+            raise ServiceError(f"Ray needs a temporary directory: {error}") from None
+        self._pipe, far_end = Pipe()
+        with far_end, open(self._home / "scheduler.log", "wb") as log:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "worker.scheduler", str(far_end.fileno())],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                cwd=self._home,
+                env=environment.ray_environment(self._home, token, own_ip is None or environment.is_loopback(own_ip)),
+                pass_fds=[far_end.fileno()],
+                start_new_session=True,
+            )
+        self._pipe.send(self._opening)
+
+    def _await_ready(self) -> None:
+        try:
+            self._pipe.send(self._context)
+            news: News
+            while (news := self._pipe.recv()).kind != "ready":
+                if news.kind == "refused":
+                    raise news.content
+                _log.warning(news.content)
+            _log.info(news.content)
+        except (EOFError, OSError):
+            raise ServiceError(f"Ray did not start: {self._last_words()}") from None
+
+    def _restart(self) -> None:
+        cause = self._last_words()
+        self.close()
+        self._restarts += 1
+        if self._restarts > RESTARTS:
+            raise ServiceError(f"Ray stopped {self._restarts} times: {cause}")
+        _log.warning("Ray stopped. Starting it again.")
+        self.pending.clear()
+        self._launch()
+        self._await_ready()
+
+    def _last_words(self) -> str:
+        lines = (self._home / "scheduler.log").read_text(errors="replace").strip().splitlines()
+        return lines[-1][:500] if lines else "it was killed, or its disk is full"

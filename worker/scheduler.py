@@ -1,0 +1,67 @@
+"""The process that drives Ray for a pool. It ends, with all that it started, when the pool's pipe closes."""
+
+import os
+import queue
+import shutil
+import sys
+import threading
+import traceback
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any, NoReturn
+
+from solvers.errors import InputError
+from worker.environment import end_session
+from worker.messages import News, Opening
+
+_LEAVE_SECONDS = 3
+
+
+def main(pipe: Connection) -> None:
+    opening: Opening = pipe.recv()
+    inbox: queue.Queue[Any] = queue.Queue()
+    closed, left = threading.Event(), threading.Event()
+
+    def listen() -> None:
+        with suppress(EOFError, OSError):
+            while True:
+                inbox.put(pipe.recv())
+        closed.set()
+        if opening.placement.address is not None:
+            left.wait(_LEAVE_SECONDS)
+        shutil.rmtree(Path.home(), ignore_errors=True)
+        _vanish()
+
+    threading.Thread(target=listen, daemon=True).start()
+    import ray
+
+    from worker.connection import connect, this_machine
+    from worker.tuning import run_jobs
+
+    try:
+        seats = connect(opening, lambda note: pipe.send(News("note", note)))
+        context, this_machine_only = inbox.get()
+        if this_machine_only and opening.own_ip is not None:
+            seats.resources.update(this_machine(opening.own_ip))
+        pipe.send(News("ready", seats.description))
+        run_jobs(context, inbox, pipe.send, closed, seats, opening.grace)
+    except InputError as error:
+        pipe.send(News("refused", error))
+    except Exception:
+        if not closed.is_set():
+            traceback.print_exc()
+            _vanish()
+    ray.shutdown()
+    left.set()
+    threading.Event().wait()
+
+
+def _vanish() -> NoReturn:
+    sys.stderr.flush()
+    end_session(os.getpid())
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main(Connection(int(sys.argv[1])))
