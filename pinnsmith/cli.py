@@ -2,7 +2,14 @@
 
 import typer
 
+from pinnsmith.commands.best import best
 from pinnsmith.commands.check import check
+from pinnsmith.commands.cluster import cluster
+from pinnsmith.commands.compare import compare
+from pinnsmith.commands.dashboard import dashboard
+from pinnsmith.commands.report import report
+from pinnsmith.commands.search import search
+from pinnsmith.commands.studies import studies
 from solvers.exits import exit_on_bad_input
 
 app = typer.Typer(
@@ -22,6 +29,13 @@ def _commands() -> None:
 
 
 app.command()(check)
+app.command()(search)
+app.command()(best)
+app.command()(compare)
+app.command()(studies)
+app.command()(report)
+app.command()(dashboard)
+app.add_typer(cluster, name="cluster")
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """The search, from Python."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -39,7 +40,7 @@ def search(
         # Ray starts while these load.
         from pinnsmith.progress_display import progress_display
         from solvers.problem.load import load_problem
-        from study.identity import fingerprint
+        from study.identity import UNKNOWN, existing_study, fingerprint
         from study.records import Settings
         from study.space_file import load_space
         from study.storage import open_storage, resolve_url
@@ -48,10 +49,13 @@ def search(
         from worker.search import run_search
 
         loaded, knobs, url = load_problem(problem), load_space(space), resolve_url(storage)
-        open_storage(url, create=True).engine.dispose()  # a wrong URL is told before a slow reference is computed
+        name = loaded.name if study is None else study
+        settings = Settings(loaded.name, fingerprint(loaded.source), knobs.as_json(), float(budget), int(seed), UNKNOWN)
+        # What is wrong is told before a reference is computed, which can be slow.
+        database = open_storage(url, create=True)
+        existing_study(database, name, settings)
+        database.engine.dispose()
         with progress_display(quiet) as show:
             trainer = trainer_for(loaded, budget)
-            name = loaded.name if study is None else study
             plan = Plan(url, name, knobs, trainer, trials, seed, Timing(grace))
-            settings = Settings(loaded.name, fingerprint(loaded.source), knobs.as_json(), budget, seed, trainer.scoring)
-            return run_search(plan, settings, pool, show)
+            return run_search(plan, replace(settings, scoring=trainer.scoring), pool, show)

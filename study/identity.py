@@ -14,6 +14,7 @@ from study.records import SETTINGS, Settings, settings_of
 from study.storage import exclusive
 
 LONGEST_NAME = 200
+UNKNOWN = "unknown"
 _HINT = "Resume it as it was begun, or give --study another name."
 
 
@@ -47,7 +48,7 @@ def _difference(stored: Settings, wanted: Settings) -> str | None:
     if any(stored.space[part] != wanted.space[part] for part in ("base", "knobs")):
         return f"another space ({stored.space['name']}, as it was then)"
     for name in ("budget", "seed", "scoring"):
-        if getattr(stored, name) != getattr(wanted, name):
+        if getattr(wanted, name) not in (getattr(stored, name), UNKNOWN):
             return f"{name} {getattr(stored, name)}, not {getattr(wanted, name)}"
     return None
 

@@ -2,6 +2,7 @@
 
 import math
 import os
+import pickle
 import queue
 import threading
 import time
@@ -130,7 +131,7 @@ class _Watch(_Unsaved, tune.Callback):
             self._end(trial, result.pop("outcome"))
 
     def on_trial_error(self, iteration: int, trials: list[Trial], trial: Trial, **_: Any) -> None:
-        self._end(trial, Outcome(trial.config["key"], loss=_cause(trial.get_pickled_error())))
+        self._end(trial, Outcome(trial.config["key"], loss=_cause(trial)))
 
     def on_step_begin(self, iteration: int, trials: list[Trial], **_: Any) -> None:
         if self.closed.is_set():
@@ -153,9 +154,12 @@ class _Watch(_Unsaved, tune.Callback):
             self.send(outcome)
 
 
-def _cause(error: Exception | None) -> str:
+def _cause(trial: Trial) -> str:
+    if not trial.pickled_error_file:
+        return "Ray lost the worker"
+    error = pickle.loads(Path(trial.pickled_error_file).read_bytes())
     text = str(error)
-    if isinstance(error, ray.exceptions.OutOfMemoryError) or "low on memory" in text:
+    if "low on memory" in text:
         return "the worker's machine ran out of memory"
     if isinstance(error, ray.exceptions.RayActorError) and not error.actor_init_failed:
         return "the worker died: it was killed, ran out of memory or lost its node"

@@ -8,12 +8,13 @@ from typing import Annotated
 import typer
 
 from pinnsmith.commands import running
+from study.options import Storage
 
 
 def best(
     out: Annotated[Path, typer.Option(help="The directory for the model, its recipe, result.json and report.html.")],
     study: Annotated[str | None, typer.Option(help="Needed only where several studies are stored.")] = None,
-    storage: running.Storage = None,
+    storage: Storage = None,
     overwrite: running.Overwrite = False,
     as_json: running.Json = False,
 ) -> None:

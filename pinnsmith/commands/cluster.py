@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from pinnsmith.commands import running
+from study.options import Storage
 
 cluster = typer.Typer(
     no_args_is_help=True,
@@ -26,7 +26,7 @@ def secrets(directory: Path) -> None:
 
 
 @cluster.command()
-def schema(storage: running.Storage = None) -> None:
+def schema(storage: Storage = None) -> None:
     """Create the tables in an empty database. `search` does so too.
 
     Example: pinnsmith cluster schema --storage postgresql://pinnsmith@db/pinnsmith

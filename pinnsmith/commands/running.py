@@ -14,9 +14,6 @@ Budget = Annotated[float, typer.Option(help="Counted work for each training; one
 Workers = Annotated[int | None, typer.Option(help="Trainings at once. By default, as many as there are cores.")]
 Ray = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="A Ray cluster's head, in place of a private Ray.")]
 Device = Annotated[str, typer.Option(help="auto (GPUs where there are any), cpu or cuda.")]
-Storage = Annotated[
-    str | None, typer.Option(metavar="URL", help="PostgreSQL or SQLite; else PINNSMITH_STORAGE, else pinnsmith.db.")
-]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier result.")]
 GpuShare = Annotated[float | None, typer.Option(help="The part of a GPU that one training holds.")]

@@ -8,6 +8,7 @@ import typer
 
 from pinnsmith import defaults
 from pinnsmith.commands import running
+from study.options import Storage
 
 
 def search(
@@ -17,7 +18,7 @@ def search(
     budget: running.Budget = defaults.BUDGET,
     workers: running.Workers = None,
     study: Annotated[str | None, typer.Option(help="The study's name; by default the problem's.")] = None,
-    storage: running.Storage = None,
+    storage: Storage = None,
     ray: running.Ray = None,
     seed: Annotated[int, typer.Option(help="Every trial's seed is derived from this one.")] = 0,
     device: running.Device = "auto",

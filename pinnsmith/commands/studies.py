@@ -4,9 +4,10 @@ import json
 from typing import Any
 
 from pinnsmith.commands import running
+from study.options import Storage
 
 
-def studies(storage: running.Storage = None, as_json: running.Json = False) -> None:
+def studies(storage: Storage = None, as_json: running.Json = False) -> None:
     """List the studies in a store.
 
     Example: pinnsmith studies --storage postgresql://me@localhost/pinnsmith
