@@ -74,6 +74,8 @@ def _equation(text: str, scope: Scope) -> sympy.Expr:
         parser.end()
         if expand(left - right).has(*map(normal_symbol, range(len(scope.axes)))):
             raise InputError("there is no normal inside the domain", hint="dn belongs in conditions.")
+        if not jets_in(expand(left - right)):
+            raise InputError("no unknown is left in it")
         return left - right
 
 

@@ -14,7 +14,7 @@ from solvers.problem.parser import Parser
 from solvers.problem.places import Patch
 from solvers.problem.probe import evaluate, proportional
 from solvers.problem.problem import Constraint
-from solvers.problem.region import is_part, shape_named
+from solvers.problem.region import Joined, is_part, shape_named
 from solvers.problem.scope import Scope, constant
 from solvers.problem.shapes import Shape
 from solvers.problem.switches import Switchboard
@@ -84,7 +84,7 @@ def _read_coordinate(parser: Parser, domain: Domain) -> tuple[int, float]:
 
 
 def whole_boundary(domain: Domain, fixed: Mapping[int, float]) -> Patch:
-    pieces = [*(domain.region.pieces() if domain.region else ()), *domain.box.pieces()]
+    pieces = (domain.box if domain.region is None else Joined(domain.region, "&", domain.box)).pieces()
     return Patch(domain, fixed, tuple(piece for piece in pieces if piece.measure), on_boundary=True)
 
 

@@ -19,8 +19,8 @@ def describe(problem: Problem) -> str:
         ),
         "Conditions": _conditions(problem),
         "Jumps": (
-            f"across {switch.text}; continuous: {', '.join(in_words(problem, q) for q in switch.continuous) or 'nothing'}"
-            for switch in problem.switches
+            f"across {s.text}; continuous: {', '.join(in_words(problem, q) for q in s.continuous) or 'nothing'}"
+            for s in problem.switches
         ),
         "Constants": (f"{name} = {value:.10g}" for name, value in problem.constants.items()),
         "To infer": (f"{c.name}{', positive' * c.positive}, from the guess {c.guess:g}" for c in problem.inferred),

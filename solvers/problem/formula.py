@@ -13,8 +13,8 @@ Operation = Callable[..., Any]
 
 # numpy and torch agree on these names.
 _FUNCTIONS = {
-    **{name: name for name in ["sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh"]},
-    **{"exp": "exp", "log": "log", "sign": "sign", "floor": "floor", "Abs": "abs", "ceiling": "ceil"},
+    **{name: name for plain in ("sin", "cos", "tan") for name in (plain, f"a{plain}", f"{plain}h", f"a{plain}h")},
+    **{"atan2": "atan2", "exp": "exp", "log": "log", "sign": "sign", "floor": "floor", "Abs": "abs", "ceiling": "ceil"},
 }
 _SPECIAL = ("erf", "erfc")
 _FOLDED: dict[str, Operation] = {

@@ -5,6 +5,7 @@ from pathlib import Path
 from solvers.errors import InputError
 from solvers.problem.build import build
 from solvers.problem.catalogue import built_in
+from solvers.problem.checks import checked
 from solvers.problem.naming import did_you_mean
 from solvers.problem.problem import Problem, Source
 from solvers.problem.schema import validate
@@ -53,6 +54,6 @@ def _find(problem: str | Path) -> Path:
 
 def _parse(source: Source) -> Problem:
     try:
-        return build(validate(parse_toml(source.text)), source)
+        return checked(build(validate(parse_toml(source.text)), source))
     except RecursionError:
         raise InputError("with its definitions put in, an expression is nested too deeply") from None

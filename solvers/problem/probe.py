@@ -8,8 +8,8 @@ import sympy
 
 from solvers.problem.calculus import finish
 from solvers.problem.formula import Formulas
-from solvers.problem.problem import Array
-from solvers.problem.symbols import axis_symbol, normal_symbol
+from solvers.problem.problem import Array, Problem
+from solvers.problem.symbols import axis_symbol, inferred_symbol, normal_symbol, switch_symbol
 
 
 def evaluate(
@@ -29,6 +29,21 @@ def evaluate(
         values[symbol] = (trial > 0.5).astype(float) if symbol.name.startswith("switch") else trial
     with np.errstate(all="ignore"):
         return np.broadcast_to(Formulas([expression])(values)[0], len(points)).astype(float)
+
+
+def evaluate_in(
+    problem: Problem,
+    expression: sympy.Expr,
+    points: Array,
+    normals: Array | None = None,
+    given: Mapping[sympy.Symbol, float | Array] | None = None,
+) -> Array:
+    """As `evaluate`, with the problem's switches set by position and its inferred constants at their guesses."""
+    known: dict[sympy.Symbol, float | Array] = {inferred_symbol(i): c.guess for i, c in enumerate(problem.inferred)}
+    for index, switch in enumerate(problem.switches):
+        if expression.has(switch_symbol(index)):
+            known[switch_symbol(index)] = (evaluate(switch.level, points) > 0).astype(float)
+    return evaluate(expression, points, normals, known | dict(given or {}))
 
 
 def proportional(a: Array, b: Array) -> bool:

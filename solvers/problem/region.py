@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from solvers.errors import InputError
 from solvers.problem.naming import did_you_mean
 from solvers.problem.parser import Cursor
@@ -24,7 +26,25 @@ class Joined:
 
     def pieces(self) -> Sequence[Piece]:
         """All that may be part of the outline: `Domain.outward` tells what is."""
-        return [*self.left.pieces(), *self.right.pieces()]
+        return [*self.left.pieces(), *(_Unshared(piece, self.left) for piece in self.right.pieces())]
+
+
+@dataclass(frozen=True)
+class _Unshared:
+    """A piece, less what it shares with another shape's outline, so that no edge is sampled twice."""
+
+    piece: Piece
+    other: Shape
+
+    @property
+    def measure(self) -> float:
+        return self.piece.measure
+
+    def locate(self, unit: Array) -> tuple[Array, Array]:
+        points, normals = self.piece.locate(unit)
+        step = 1e-12 * (np.abs(points).max() or 1) * normals
+        points[self.other.inside(points - step) != self.other.inside(points + step)] = np.nan
+        return points, normals
 
 
 def is_part(shape: Shape, region: Shape | None) -> bool:

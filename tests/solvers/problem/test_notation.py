@@ -1,0 +1,183 @@
+import contextlib
+import math
+import pickle
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from solvers.errors import InputError
+from solvers.problem.calculus import finish
+from solvers.problem.describe import describe
+from solvers.problem.functions import FUNCTIONS
+from solvers.problem.load import load_problem, parse_problem
+from solvers.problem.naming import jet_named
+from solvers.problem.parser import scalar
+from solvers.problem.probe import evaluate
+from solvers.problem.problem import Source
+from solvers.problem.schema import validate
+from solvers.problem.scope import Scope
+from solvers.problem.symbols import Jet
+from tests.solvers.problem.stating import HEAT, state, text_of
+
+X, Y, T = 0.3, 0.7, 0.2
+SCOPE = Scope(
+    validate(
+        {
+            "unknowns": ["u"],
+            "equations": ["u = 0"],
+            "domain": {"x": [0, 1], "y": [0, 1], "t": [0, 1]},
+            "constants": {"E": 2, "I": 3, "gamma": 5, "λ": 7, "a": "2*b", "b": 1.5, "x₀": 0.1},
+            "define": {"f": "x^3*y^2"},
+        }
+    )
+)
+FUZZ = settings(
+    max_examples=150, deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
+)
+
+
+def value(text, x=X):
+    return evaluate(scalar(SCOPE.expression(text)), np.array([[x, Y, T]]))[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("a*x^2+1", 3 * X**2 + 1),
+        ("-x^2", -(X**2)),
+        ("2^3^2", 512),
+        ("2**-x", 2**-X),
+        ("1/2*x", X / 2),
+        ("x/y/t - x - y", X / Y / T - X - Y),
+        ("E*I*gamma*lambda", 210),
+        ("γ·x² − π×x⁻¹ + x₀", 5 * X**2 - math.pi / X + 0.1),
+        ("1.5e-3 + .5 + 2.", 2.5015),
+        ("exp((x - 0.299)/0.0001)", math.exp(10)),
+        ("(x - 1)^3", (X - 1) ** 3),
+        ("sqrt((x - 1)^2)", 1 - X),
+        ("where(0.2 < x <= 0.3 and not y < 0.5, 1, 2)", 1),
+        ("where(x < 0.3 or y > 0.9, 1, 2)", 2),
+        ("where(max(abs(x - 1), y/2) < 0.6, 1, 2)", 2),
+        ("(x < y)*4 + sign(x - 0.3) + step(x - 0.3) + min(x, y, t)", 5 + T),
+        ("mod(x, 0.25) + ceil(x) + log10(100*x)", 0.05 + 1 + math.log10(30)),
+        ("f_xxy", 12 * X * Y),
+        ("∂²f/∂x∂y + f_{x}", 6 * X**2 * Y + 3 * X**2 * Y**2),
+        ("lap(f*t^2)", (6 * X * Y**2 + 2 * X**3) * T**2),
+        ("div(y*grad(f)) - y*lap(f)", 2 * X**3 * Y),
+        ("[1, 2]·grad(f) - dot(grad(x), grad(f))", 4 * X**3 * Y),
+    ],
+)
+def test_text_means_what_a_mathematician_reads(text, expected):
+    assert value(text) == pytest.approx(expected, rel=1e-9)
+
+
+@pytest.mark.parametrize("name", sorted(FUNCTIONS.keys() - {"where"}))
+def test_derivatives_of_every_function_match_differences(name):
+    inner = "x^2 + 1.1" if name.endswith("cosh") else "x^2 + 0.2"
+    text = f"{name}({inner})" if FUNCTIONS[name][0] == 1 else f"{name}({inner}, 2*x)"
+    for lower, higher in ((text, f"dx({text})"), (f"dx({text})", f"dx(dx({text}))")):
+        difference = (value(lower, X + 1e-6) - value(lower, X - 1e-6)) / 2e-6
+        assert value(higher) == pytest.approx(difference, rel=1e-6, abs=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("2x", r"2\*x"),
+        ("(x + 1)(x - 1)", "product with a star"),
+        ("πx", r"pi\*x"),
+        ("gama", "Did you mean gamma"),
+        ("e^x", r"exp\(x\)"),
+        ("u_z", "along the axes"),
+        ("u'", "which axis"),
+        ("0,5*x", "with a point"),
+        ("9^9^9^9", "not a finite"),
+        ("x^1e9", "powers go up"),
+        ("((x^100)^100)^100", "powers go up"),
+        ("1/(x - x)", "divides by zero"),
+        ("sqrt(-1)", "not a finite real"),
+        ("1e999", "infinite"),
+        ("(" * 50 + "x" + ")" * 50, "nested"),
+        ("-" * 5000 + "x", "nested"),
+        ("x+" * 6000 + "x", "characters"),
+        ("u_xxxxx", "order 4"),
+        ("__import__('os')", "not a function"),
+        ("x.real", "no meaning"),
+        ("grad(u) + 1", "vector"),
+        ("where(x, 1, 2)", "comparison"),
+    ],
+)
+def test_bad_text_is_refused_with_a_hint(text, message):
+    with pytest.raises(InputError, match=message):
+        value(text)
+
+
+def test_expressions_that_double_are_refused():
+    doubling = {"a0": "x"} | {f"a{n + 1}": f"sin(a{n}) + cos(a{n})" for n in range(60)}
+    with pytest.raises(InputError, match="20,000"):
+        state("u_t = u_xx + a60", HEAT, define=doubling)
+    with pytest.raises(InputError, match="20,000"):
+        finish(SCOPE.expression("dx(" * 12 + "tanh(exp(sin(x*y)/x))" + ")" * 12))
+
+
+def test_a_file_as_windows_saves_it_with_greek_keys(tmp_path):
+    text = "Unknowns = 'θ'\nEQUATIONS = 'θ_t = ν·θ_xx'\nconditions = ['θ = 0 on boundary', 'θ = 0 at t = 0']\n"
+    text += "[Domain]\nx = [0, 'π']\nt = [0, 1]\n[constants]\nν = 0.25\n"
+    (tmp_path / "p.toml").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    problem = load_problem(tmp_path / "p.toml")
+    assert problem.equations[0].residual == state("u_t = 0.25*u_xx", HEAT).equations[0].residual
+    assert jet_named(problem, "θ_xxt") == jet_named(problem, "theta_txx") == Jet(0, (2, 1))
+
+
+def test_a_problem_survives_pickling():
+    problem = state("u_t = dx(where(x < 0.5, exp(x), 2)*u_x)", HEAT)
+    assert describe(pickle.loads(pickle.dumps(problem))) == describe(problem)
+
+
+_ATOMS = st.sampled_from(["u", "u_x", "u_xx", "x", "t", "0", "1", "2.5", "1e200", "1e-200", "pi", "0.5"])
+_EXPRESSIONS = st.recursive(
+    _ATOMS,
+    lambda inner: st.one_of(
+        st.builds("({} {} {})".format, inner, st.sampled_from([*"+-*/^<", ">=", "and"]), inner),
+        st.builds("{}({})".format, st.sampled_from([*FUNCTIONS, "dx", "dt", "lap", "grad", "div", "dn", "-"]), inner),
+        st.builds("{}({}, {})".format, st.sampled_from(["min", "max", "atan2", "mod", "dot"]), inner, inner),
+        st.builds("where({} < {}, {}, {})".format, inner, inner, inner, inner),
+    ),
+    max_leaves=8,
+)
+_SOUP = st.lists(st.sampled_from([*"()[]+-*/^=<,'_²∂.e ", "u", "x", "at", "on", "1", "sin", "boundary"])).map("".join)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@FUZZ
+@given(
+    _EXPRESSIONS | _SOUP | st.text(max_size=20),
+    st.sampled_from(
+        [("u_t = u_xx + {}", HEAT), ("u_t = u_xx", "u = 0 on boundary; u = {} at t = 0"), ("u_t = {}", HEAT)]
+    ),
+)
+def test_any_expression_is_understood_or_refused(text, template):
+    with contextlib.suppress(InputError):
+        assert describe(state(*(part.format(text) for part in template))).startswith("stated")
+
+
+_VALUES = st.recursive(
+    st.sampled_from([0, 1, -1.5, math.inf, math.nan, True, "", "x", "u", "s", "1/0", "s - s", "\0"]),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.dictionaries(
+            st.sampled_from(["x", "u", "s", "box", "polygon", "centre", "radius", "guess"]), inner, max_size=3
+        )
+    ),
+    max_leaves=6,
+)
+_KEYS = ["periodic", "region", "data", "reference", "constants", "define", "shapes", "infer", "exact", "format"]
+
+
+@FUZZ
+@given(st.dictionaries(st.sampled_from(_KEYS), _VALUES, max_size=2))
+def test_any_value_of_any_key_is_understood_or_refused(fields):
+    with contextlib.suppress(InputError):
+        assert parse_problem(Source("p", text_of("u_t = u_xx", HEAT, **fields), {})).unknowns == ("u",)
