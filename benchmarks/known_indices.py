@@ -55,9 +55,7 @@ KNOWN = {
 }
 
 
-def run_study(
-    known: Known, sampler: str, prune: bool, seed: int, trials: int = 150, storage: str | None = None
-) -> optuna.Study:
+def run_study(known: Known, sampler: str, prune: bool, seed: int, trials: int = 150) -> optuna.Study:
     """Curves start high, close together and noisy, so that a pruned trial's last value is not its final one."""
     random, size = np.random.default_rng(seed), known.total**0.5
 
@@ -72,7 +70,6 @@ def run_study(
         return final
 
     study = optuna.create_study(
-        storage=storage,
         sampler={"random": optuna.samplers.RandomSampler, "tpe": optuna.samplers.TPESampler}[sampler](seed=seed),
         pruner=optuna.pruners.MedianPruner(n_startup_trials=10, n_warmup_steps=2),
     )

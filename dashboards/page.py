@@ -53,4 +53,4 @@ class Page:
 
 
 def _stem(title: str) -> str:
-    return re.sub(r"\W+", "-", title.lower().replace("'", ""))
+    return re.sub(r"\W+", "-", title.lower().replace("'", "")).strip("-")

@@ -91,9 +91,8 @@ def analyse(
         return Analysis(obstacle="No importances: no parameter varies among the trials.")
     if len(space.knobs) > MOST_KNOBS:
         return Analysis(obstacle=f"No importances: {len(space.knobs)} parameters vary, and the limit is {MOST_KNOBS}.")
-    sign = -1 if maximise else 1
-    outcomes = outcomes_of(used, objective, sign, diverged)
-    if np.ptp(outcomes.values) <= 1e-14 * np.abs(outcomes.values).max():
+    outcomes = outcomes_of(used, objective, -1 if maximise else 1, diverged)
+    if np.ptp(outcomes.values) <= 1e-14:
         return Analysis(obstacle="No importances: the objective is constant, so there is no variance to share out.")
 
     surrogate = Surrogate(space, outcomes, random)
@@ -119,7 +118,8 @@ def analyse(
         Share.of(shares.noise).importance,
         len(used),
         effects=lambda: [
-            _effect(space, batches, index, sign * surrogate.mean, sign * surrogate.scale) for index in order
+            _effect(space, batches, index, outcomes.unit * surrogate.mean, outcomes.unit * surrogate.scale)
+            for index in order
         ],
     )
 

@@ -1,10 +1,11 @@
 """Optuna's own fANOVA figure, to set beside ours."""
 
 from collections.abc import Sequence
+from copy import copy
 
 import numpy as np
 import optuna
-from optuna.importance import FanovaImportanceEvaluator
+from optuna.importance import FanovaImportanceEvaluator, get_param_importances
 from optuna.trial import FrozenTrial, TrialState
 
 # Optuna's 64 trees on every trial take half a minute for a large study.
@@ -18,16 +19,16 @@ def forest_importances(trials: Sequence[FrozenTrial], objective: int) -> dict[st
     chosen = [complete[index] for index in np.random.default_rng(0).permutation(len(complete))[:MOST_TRIALS]]
     if len({trial.values[objective] for trial in chosen}) < 2:
         return {}
-    # Through a storage, since create_study logs a line.
-    storage = optuna.storages.InMemoryStorage()
-    identity = storage.create_new_study([optuna.study.StudyDirection.MINIMIZE], "forest")
+    size = max(abs(trial.values[objective]) for trial in chosen)
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    study = optuna.create_study()
+    optuna.logging.set_verbosity(verbosity)
     for trial in chosen:
-        storage.create_new_trial(identity, trial)
+        single = copy(trial)
+        single.values = [trial.values[objective] / size]
+        study._storage.create_new_trial(study._study_id, single)  # add_trial refuses a value queued outside its range
     try:
-        return optuna.importance.get_param_importances(
-            optuna.Study("forest", storage),
-            evaluator=FanovaImportanceEvaluator(n_trees=TREES, seed=0),
-            target=lambda trial: trial.values[objective],
-        )
+        return get_param_importances(study, evaluator=FanovaImportanceEvaluator(n_trees=TREES, seed=0))
     except RuntimeError:  # no tree found any variance
         return {}

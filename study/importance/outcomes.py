@@ -20,6 +20,8 @@ class Outcomes:
     """How far each value may be off: zero unless it was forecast."""
     shared: Array
     """[trials, trials]: the covariance of the error that forecasts share, because one fitted line made them."""
+    unit: float = 1.0
+    """A value times this is the objective."""
 
 
 def outcomes_of(
@@ -32,12 +34,14 @@ def outcomes_of(
     finite = np.isfinite(values)
     if not finite.any():
         return Outcomes(np.zeros(len(trials)), doubts, shared)
+    unit = sign * (np.abs(values[finite]).max() or 1)  # a penalty of 1e308 must not overflow a square
+    values /= abs(unit)
 
     complete = np.flatnonzero(finite & ~pruned)
     last_steps = np.array([trial.last_step if trial.intermediate_values else -1 for trial in trials])
     for step in np.unique(last_steps[finite & pruned]):
         stopped = np.flatnonzero(finite & pruned & (last_steps == step))
-        early = sign * np.array([trials[index].intermediate_values.get(step, np.nan) for index in complete])
+        early = np.array([trials[index].intermediate_values.get(step, np.nan) for index in complete]) / unit
         known = np.isfinite(early)
         if known.sum() >= FEWEST_CURVES:
             forecast = _forecast(early[known], values[complete][known], values[stopped])
@@ -46,7 +50,7 @@ def outcomes_of(
     best, worst = values[finite].min(), values[finite].max()
     if worst == best:  # even so, the others did worse
         worst += abs(worst) + 1
-    return Outcomes(np.nan_to_num(values, nan=worst, posinf=worst, neginf=best), doubts, shared)
+    return Outcomes(np.nan_to_num(values, nan=worst, posinf=worst, neginf=best), doubts, shared, unit)
 
 
 def _forecast(early: Array, final: Array, stopped: Array) -> tuple[Array, float, Array]:

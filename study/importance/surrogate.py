@@ -22,6 +22,7 @@ TUNING_TRIALS = 400
 PRIOR_TERMS = 128
 LEVEL_VARIANCE = 4.0
 LEAST_NOISE = 3e-3
+"""Keeps the fine detail of a crowd of nearly equal trials from deciding the setting for the whole space."""
 
 
 @dataclass(frozen=True)

@@ -35,8 +35,10 @@ def report(
     from solvers.files import check_writable, write_directory, write_file
     from study.storage import find_study, open_storage
 
-    for path in filter(None, [html, figures]):
-        check_writable(path, overwrite)
+    if html:
+        check_writable(html, overwrite, file=True)
+    if figures:
+        check_writable(figures, overwrite)
     database = open_storage(storage)
     found = find_study(database, study)
 

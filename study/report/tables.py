@@ -83,9 +83,9 @@ def _notes(summary: Summary) -> list[str]:
     finished = counts["complete"] + counts["pruned"]
     basis = f"{analysis.trials} trials" + (f" drawn from {finished}" if analysis.trials < finished else "")
     notes = [
-        f"Shares of the variance of {'the log of ' * bool(goal.settings)}the {goal.name} over the declared ranges, from "
-        f"{basis}. A main effect is a knob's alone; its total effect adds its interactions. Noise: {analysis.noise:.0%}. "
-        f"Cross-validated fit: R2 = {analysis.fit:.2f}."
+        f"Shares of the variance of {'the log of ' * bool(goal.settings)}the {goal.name} over the declared ranges, "
+        f"from {basis}. A main effect is a knob's alone; its total effect adds its interactions. "
+        f"Noise: {analysis.noise:.0%}. Cross-validated fit: R2 = {analysis.fit:.2f}."
     ]
     if analysis.fit is not None and analysis.fit < POOR_FIT:
         notes.append(

@@ -1,0 +1,42 @@
+"""pinnsmith dashboard"""
+
+import contextlib
+import sys
+from typing import Annotated
+
+import typer
+
+from solvers.errors import InputError
+from study.options import Storage
+
+
+def dashboard(
+    storage: Storage = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8080,
+    host: Annotated[str, typer.Option(help="The address to listen on. There is no login.")] = "127.0.0.1",
+    writable: Annotated[bool, typer.Option("--writable", help="Allow notes, renaming and deleting.")] = False,
+) -> None:
+    """Show the stored studies in a browser, read-only. Each trial has its plots, and each study its importances.
+
+    Example: pinnsmith dashboard --port 8080
+    """
+    from study.storage import open_storage
+
+    database = open_storage(storage)
+
+    from dashboards.server import dashboard_app, is_loopback, listen
+    from pinnsmith.dashboard_views import StudyViews
+    from study.artifacts import TableStore
+
+    views = StudyViews(database)
+    app = dashboard_app(views.cached, TableStore(database), views, writable, local=is_loopback(host))
+    try:
+        server = listen(app, host, port)
+    except OSError as error:
+        raise InputError(
+            f"cannot listen: {error.strerror}", f"{host}:{port}", hint="Try another --port or --host."
+        ) from None
+    print(f"http://{host}:{server.server_port}/", flush=True)
+    print(f"The dashboard is {'writable' if writable else 'read-only'}. Ctrl-C stops it.", file=sys.stderr)
+    with server, contextlib.suppress(KeyboardInterrupt):
+        server.serve_forever()
