@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from optuna.trial import FrozenTrial, TrialState
 from scipy.stats import qmc
+from threadpoolctl import threadpool_limits
 
 from study.importance.forest import forest_importances
 from study.importance.knobs import Array, Knob, Space, space_of
@@ -73,6 +74,7 @@ class Analysis:
     effects: Callable[[], list[Effect]] = list
 
 
+@threadpool_limits.wrap(1)  # threads only fight over small matrices, and with a search that may be running
 def analyse(
     trials: Sequence[FrozenTrial],
     objective: int = 0,

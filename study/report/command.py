@@ -1,5 +1,8 @@
 """The report command, which `python -m study.report` and `pinnsmith report` share."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -17,6 +20,18 @@ class Format(StrEnum):
     latex = "latex"
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Sweeping the libraries' objects, as they load and again at exit, would take a third of the command's time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+@_without_collecting()
 def report(
     study: Study = None,
     storage: Storage = None,
