@@ -9,6 +9,7 @@ from pinnsmith.commands.compare import compare
 from pinnsmith.commands.dashboard import dashboard
 from pinnsmith.commands.report import report
 from pinnsmith.commands.search import search
+from pinnsmith.commands.solve import solve
 from pinnsmith.commands.studies import studies
 from solvers.exits import exit_on_bad_input
 
@@ -29,6 +30,7 @@ def _commands() -> None:
 
 
 app.command()(check)
+app.command()(solve)
 app.command()(search)
 app.command()(best)
 app.command()(compare)

@@ -1,8 +1,12 @@
 """What a run may spend, and what it tells of itself. Loads no torch."""
 
-from dataclasses import dataclass, field
+import json
+from dataclasses import asdict, dataclass, field
 from typing import Literal
 
+from solvers.errors import InputError
+
+HISTORY_FORMAT = 1
 Status = Literal["converged", "out of budget", "stalled", "diverged", "stopped"]
 
 
@@ -39,3 +43,13 @@ class Event:
 class History:
     records: list[Record] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
+
+    def to_bytes(self) -> bytes:
+        return json.dumps({"format": HISTORY_FORMAT, **asdict(self)}).encode()
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> "History":
+        fields = json.loads(content)
+        if fields["format"] > HISTORY_FORMAT:
+            raise InputError(f"the history has format {fields['format']}, which is newer", hint="Upgrade pinnsmith.")
+        return cls([Record(**each) for each in fields["records"]], [Event(**each) for each in fields["events"]])

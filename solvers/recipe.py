@@ -30,11 +30,11 @@ class Recipe(_Strict):
     phases: tuple[PhaseSpec, ...] = Field(default=(PhaseSpec(method="gauss-newton"),), min_length=1, max_length=16)
 
     # The network and its points. With `grow`, these are where it starts.
-    width: int = Field(default=16, ge=2, le=512)
+    width: int = Field(default=10, ge=2, le=512)
     depth: int = Field(default=3, ge=1, le=12)
     features: Literal["auto", "plain", "fourier"] = "auto"
     frequency: float = Field(default=1.0, gt=0, le=1000)
-    points: int = Field(default=1024, ge=16, le=2_000_000)
+    points: int = Field(default=800, ge=16, le=2_000_000)
     grow: bool = True
     march: bool = True
     conditions: Literal["auto", "soft"] = "auto"

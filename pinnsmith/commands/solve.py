@@ -1,0 +1,62 @@
+"""pinnsmith solve"""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from pinnsmith.commands import running
+
+_UNTRUSTED = 3
+
+
+def solve(
+    problem: Annotated[str, typer.Argument(help="A problem file, or the name of a built-in problem.")],
+    out: Annotated[Path, typer.Option(help="The directory for the model, result.json and report.html.")],
+    recipe: Annotated[str, typer.Option(help="auto, hybrid, adam-lbfgs, adam, lbfgs, or a recipe file.")] = "auto",
+    seconds: Annotated[float | None, typer.Option(help="The most wall time for training. Default: 50.")] = None,
+    budget: Annotated[float | None, typer.Option(help="The most counted work; a seed reproduces such a run.")] = None,
+    tol: Annotated[float | None, typer.Option(help="Stop once the estimated error is below this.")] = None,
+    seed: Annotated[int, typer.Option(help="For the first weights and the points.")] = 0,
+    threads: Annotated[int | None, typer.Option(help="CPU threads. By default, one for each core, up to 8.")] = None,
+    device: running.Device = "auto",
+    overwrite: running.Overwrite = False,
+    as_json: running.Json = False,
+) -> None:
+    """Train one PINN and say how right it is. The exit status is 3 if the answer is not trusted.
+
+    Example: pinnsmith solve burgers --out result --tol 1e-4
+    """
+    from pinnsmith import solving
+
+    with running.guarded(resumable=False):
+        solution = solving.solve(
+            problem,
+            out,
+            recipe=recipe,
+            seconds=seconds,
+            budget=budget,
+            tol=tol,
+            seed=seed,
+            threads=threads,
+            device=device,
+            overwrite=overwrite,
+            progress=True,
+        )
+    print(json.dumps(solution.result, indent=2) if as_json else _summary(solution.result, out))
+    if not solution.trusted:
+        raise typer.Exit(_UNTRUSTED)
+
+
+def _summary(result: dict[str, Any], out: Path) -> str:
+    estimate = "unknown" if result["error_estimate"] is None else f"{result['error_estimate']:.1e}"
+    lines = [f"{'Trusted' if result['trusted'] else 'NOT trusted'}: the estimated error is {estimate}."]
+    lines += [f"- {reason}" for reason in result["reasons"]]
+    if result["error"] is not None:
+        lines.append(f"Against the reference ({result['reference']}) the error is {result['error']:.1e}.")
+    for name, value in result["inferred"].items():
+        error = result["standard_errors"][name]
+        lines.append(f"{name} is not identified." if error is None else f"{name} = {value:.6g} ± {error:.2g}")
+    lines.append(f"Trained for {result['seconds']:.1f} s ({result['status']}). See {out / 'report.html'}.")
+    return "\n".join(lines)

@@ -1,0 +1,54 @@
+"""The dense products and solves that training time goes into."""
+
+import torch
+from torch import Tensor
+
+_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+_GRAM_PANELS = 6
+_SMALLEST_PANEL = 96
+
+
+def inner(left: Tensor, right: Tensor) -> Tensor:
+    """left @ right.mT. In float32, oneDNN's kernels use AVX-512 where torch's default ones do not: twice the rate."""
+    if _ONEDNN and left.is_cpu and left.dtype == torch.float32 and left.ndim == right.ndim == 2:
+        return torch.ops.mkldnn._linear_pointwise(left, right, None, "none", [], "")
+    return left @ right.mT
+
+
+def lower_gram(rows: Tensor) -> Tensor:
+    """The lower triangle of rows @ rows.T, in panels, since torch has no symmetric product."""
+    size = len(rows)
+    gram = rows.new_zeros(size, size)
+    panel = max(_SMALLEST_PANEL, -(-size // _GRAM_PANELS))
+    for start in range(0, size, panel):
+        stop = start + panel
+        gram[start:stop, :stop] = inner(rows[start:stop], rows[:stop])
+    return gram
+
+
+class DampedLeastSquares:
+    """Minimises |step @ jacobian + residuals|² + damping |step|², through the smaller of the two Gram matrices."""
+
+    def __init__(self, jacobian: Tensor) -> None:
+        """`jacobian` is [weights, rows]."""
+        self.jacobian = jacobian
+        self._dual = jacobian.shape[1] < jacobian.shape[0]
+        self._gram = lower_gram(jacobian.T.contiguous() if self._dual else jacobian)
+        self._diagonal = self._gram.diagonal().clone()
+
+    def factorise(self, damping: float) -> bool:
+        """Damping is relative to the Gram matrix's trace. False where rounding makes the matrix indefinite."""
+        self._gram.diagonal().copy_(self._diagonal + damping * self._diagonal.sum())
+        self._factor, failed = torch.linalg.cholesky_ex(self._gram)
+        return not failed.item()
+
+    def solve(self, right: Tensor) -> Tensor:
+        """The inverse of the damped Gram matrix, applied to columns."""
+        half = torch.linalg.solve_triangular(self._factor, right, upper=False)
+        return torch.linalg.solve_triangular(self._factor.T, half, upper=True)
+
+    def step(self, residuals: Tensor) -> Tensor:
+        """The minimiser for [rows] or for each column of [rows, k]."""
+        columns = residuals.to(self.jacobian.dtype).reshape(len(residuals), -1)
+        step = self.jacobian @ self.solve(columns) if self._dual else self.solve(self.jacobian @ columns)
+        return -step.to(residuals.dtype).reshape(-1, *residuals.shape[1:])

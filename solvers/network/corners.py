@@ -1,0 +1,114 @@
+"""Features for the points where initial data jump or kink and diffusion smooths them at once.
+
+Near such a point the solution is a function of distance / sqrt(time), which no smooth network can follow. The heat
+kernel's own answer to a jump or a kink becomes one more input.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import sympy
+
+from solvers.network.jets import Jets, jets_for
+from solvers.network.lift import disagree, face_value, probes
+from solvers.network.symbolic import coordinates, known_jets
+from solvers.problem.formula import Formulas
+from solvers.problem.problem import Array, Axis, Problem
+from solvers.problem.symbols import axis_symbol, jet_symbol, jets_in
+
+_MOST_CORNERS = 8
+_THINNEST = 1e-9
+_STEP = 1e-6
+
+
+@dataclass(frozen=True)
+class Corner:
+    axis: int
+    position: float
+    diffusivity: float
+    kink: bool
+    """The slope jumps, not the value."""
+
+    def jets(self, problem: Problem, points: Array, jets: Jets) -> Array:
+        return known_jets((_feature(self, problem.axes, problem.time),), jets, points)[0]
+
+
+@lru_cache(maxsize=64)
+def _feature(corner: Corner, axes: tuple[Axis, ...], time: int) -> sympy.Expr:
+    axis = axes[corner.axis]
+    length = axis.high - axis.low
+    distance = (axis_symbol(corner.axis) - corner.position) / length
+    turn = sympy.Integer(1)
+    if axis.periodic:
+        distance, turn = sympy.sin(np.pi * distance) / np.pi, sympy.cos(np.pi * distance)
+    age = axis_symbol(time) - axes[time].low
+    width = sympy.sqrt(sympy.Mul(4 * corner.diffusivity / length**2, age, evaluate=False) + _THINNEST**2)
+    step = sympy.erf(distance / width, evaluate=False)
+    if corner.kink:
+        return 4 * (distance * step + width * sympy.exp(-((distance / width) ** 2)) / np.sqrt(np.pi))
+    return step * turn / 2
+
+
+def corners_of(problem: Problem) -> tuple[Corner, ...]:
+    points, corners = probes(problem), []
+    for condition in problem.conditions:
+        found = face_value(condition)
+        if not found or found[1][0] != problem.time or problem.switches:
+            continue
+        unknown, face = found
+        for axis in range(len(problem.axes)):
+            diffusivity = _diffusivity(problem, unknown, axis, points)
+            if axis == problem.time or not diffusivity > 0:
+                continue
+            corners += [Corner(axis, at, diffusivity, kink) for at, kink in _breaks(problem, face[2], axis, points)]
+            corners += [
+                Corner(axis, other.face[1], diffusivity, kink=face_value(other) is None)
+                for other in problem.conditions
+                if other.face and other.face[0] == axis and disagree(problem, unknown, face, other, points)
+            ]
+    return tuple(dict.fromkeys(corners))[:_MOST_CORNERS]
+
+
+def _diffusivity(problem: Problem, unknown: int, axis: int, points: Array) -> float:
+    """D in u_t = D u_xx + ..., where an equation has that form with a D that the unknowns do not enter."""
+    count = len(problem.axes)
+    rate = jet_symbol(unknown, tuple(int(index == problem.time) for index in range(count)))
+    bend = jet_symbol(unknown, tuple(2 * (index == axis) for index in range(count)))
+    for equation in problem.equations:
+        if equation.residual.has(rate) and all(sum(jet.orders) <= 2 for jet in jets_in(equation.residual).values()):
+            ratio = -equation.residual.diff(bend) / equation.residual.diff(rate)
+            if ratio.free_symbols <= coordinates(points).keys():
+                with np.errstate(all="ignore"):
+                    return float(np.median(Formulas([ratio])(coordinates(points))[0]))
+    return 0.0
+
+
+def _breaks(problem: Problem, value: sympy.Expr, index: int, points: Array) -> list[tuple[float, bool]]:
+    """Where initial values jump or kink across a plane: at a periodic seam, or where a test on one axis flips."""
+    axis, x = problem.axes[index], axis_symbol(index)
+    levels = [test.lhs - test.rhs for test in value.atoms(sympy.core.relational.Relational)]
+    levels += [node.args[0] for node in value.atoms(sympy.Abs, sympy.sign, sympy.Heaviside)]
+    levels += [node.args[0] - node.args[1] for node in value.atoms(sympy.Min, sympy.Max)]
+    levels += [
+        level.subs(inner, sign * inner.args[0])
+        for level in levels
+        for inner in level.atoms(sympy.Abs)
+        for sign in (1, -1)
+    ]
+    lines = [level for level in levels if level.free_symbols == {x} and level.diff(x).is_number and level.diff(x) != 0]
+    roots = sorted({float(-level.subs(x, 0) / level.diff(x)) for level in lines})
+    pairs = [(root, root) for root in roots if axis.low < root < axis.high] + [(axis.high, axis.low)] * axis.periodic
+    step, plain = _STEP * (axis.high - axis.low), jets_for([(0,) * len(problem.axes)])
+
+    def at(position: float) -> Array:
+        return known_jets((value,), plain, np.where(np.arange(points.shape[1]) == index, position, points))[0, 0]
+
+    spread, breaks = np.ptp(known_jets((value,), plain, points)), []
+    for left, right in pairs:
+        before, after = [at(left - n * step) for n in (1, 2)], [at(right + n * step) for n in (1, 2)]
+        if np.abs(2 * (after[0] - before[0]) - (after[1] - before[1])).max() > _STEP * spread:
+            breaks.append((right, False))
+        elif np.abs((after[1] - after[0]) - (before[0] - before[1])).max() > 0.02 * _STEP * spread:
+            breaks.append((right, True))
+    return breaks

@@ -1,0 +1,124 @@
+"""What stands around the network: coordinates to features on the way in, outputs to fields on the way out."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+import sympy
+import torch
+from torch import Tensor
+
+from solvers.network.corners import Corner
+from solvers.network.jets import Jets
+from solvers.network.lift import OFFSET, face_value, lift
+from solvers.network.symbolic import coordinates, known_jets
+from solvers.problem.formula import Formulas
+from solvers.problem.problem import Array, Problem
+
+Box = tuple[tuple[float, float], ...]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Points made ready for the network. Fields are float64 and in the problem's units, whatever the network's."""
+
+    features: Tensor
+    lift: Tensor
+    """[unknowns, channels, points]"""
+    mixing: Tensor
+    """[unknowns, field channels, output channels, points]: Leibniz's rule for the envelope, with all scales."""
+
+    def fields(self, outputs: Tensor) -> Tensor:
+        if self.mixing.ndim == 3:
+            return torch.addcmul(self.lift, self.mixing, outputs.double())
+        return (self.mixing * outputs.double().unsqueeze(-3)).sum(-2).add_(self.lift)
+
+    def pull_back(self, sensitivity: Tensor) -> Tensor:
+        mixed = self.mixing * sensitivity if self.mixing.ndim == 3 else (self.mixing * sensitivity.unsqueeze(2)).sum(1)
+        return mixed.to(self.features.dtype)
+
+
+@dataclass(frozen=True)
+class Frame:
+    problem: Problem
+    box: Box
+    """The range of each axis that the network covers: the domain's, or one window of time."""
+    offsets: tuple[float, ...]
+    scales: tuple[float, ...]
+    built_in: tuple[int, ...] = ()
+    """The conditions that hold whatever the weights."""
+    harmonics: int = 1
+    """How many sines and cosines stand for a periodic axis."""
+    corners: tuple[Corner, ...] = ()
+
+    @cached_property
+    def half(self) -> Array:
+        return np.array([(high - low) / 2 for low, high in self.box])
+
+    @cached_property
+    def feature_axes(self) -> list[int | None]:
+        """For each feature, the axis that it maps linearly; None for the others."""
+        plain = [index for index, axis in enumerate(self.problem.axes) if not axis.periodic]
+        others = 2 * self.harmonics * (len(self.box) - len(plain)) + len(self.problem.switches) + len(self.corners)
+        return [*plain, *[None] * others]
+
+    @cached_property
+    def _lifts(self) -> list[tuple[sympy.Expr, sympy.Expr]]:
+        values = [found for index in self.built_in if (found := face_value(self.problem.conditions[index]))]
+        axes = tuple(type(axis)(axis.name, *ends) for axis, ends in zip(self.problem.axes, self.box, strict=True))
+        return [
+            lift(axes, tuple(face for field, face in values if field == unknown)) for unknown in range(len(self.scales))
+        ]
+
+    def prepare(self, points: Array, sides: Array, jets: Jets, dtype: torch.dtype, device: torch.device) -> Inputs:
+        """`sides` is [switches, points]: 0 or 1."""
+        # The network differentiates along axes mapped to [-1, 1], so that float32 holds any units.
+        stretch = np.prod(self.half ** np.array(jets.orders), axis=1)[:, None]
+        features = torch.as_tensor(self._features(points, sides, jets, stretch), dtype=dtype, device=device)
+        gains = np.array(self.scales)[:, None, None] / stretch
+        if self.built_in:
+            pairs = zip(self._lifts, self.offsets, strict=True)
+            known = np.array([known_jets(pair, jets, points, {OFFSET: offset}) for pair, offset in pairs])
+            lifted, mixing = known[:, 0], np.zeros((len(gains), len(jets), len(jets), len(points)))
+            for whole, part, rest, factor in jets.leibniz:
+                mixing[:, whole, part] = known[:, 1, rest] * (factor * gains[:, part])
+        else:
+            lifted, mixing = np.zeros_like(gains), gains
+            lifted[:, 0, 0] = self.offsets
+        return Inputs(features, torch.as_tensor(lifted, device=device), torch.as_tensor(mixing, device=device))
+
+    def _features(self, points: Array, sides: Array, jets: Jets, stretch: Array) -> Array:
+        features = np.zeros((len(self.feature_axes), len(jets), len(points)))
+        rows = iter(features)
+        mapped = (points - np.mean(self.box, axis=1)) / self.half
+        for index in sorted(range(len(self.box)), key=lambda index: self.problem.axes[index].periodic):
+            pure = [(channel, sum(o)) for channel, o in enumerate(jets.orders) if sum(o) == o[index]]
+            if not self.problem.axes[index].periodic:
+                row = next(rows)
+                for channel, order in pure[:2]:
+                    row[channel] = 1 if order else mapped[:, index]
+                continue
+            for wavenumber in np.pi * np.arange(1, self.harmonics + 1):
+                cos, sin = np.cos(wavenumber * mapped[:, index]), np.sin(wavenumber * mapped[:, index])
+                cycle = (sin, cos, -sin, -cos)
+                for shift in range(2):
+                    row = next(rows)
+                    for channel, order in pure:
+                        row[channel] = cycle[(shift + order) % 4] * wavenumber**order
+        # A switch is an input that no derivative sees, so each side has a smooth function of its own.
+        for side in sides:
+            next(rows)[0] = 2 * side - 1
+        for corner in self.corners:
+            next(rows)[:] = corner.jets(self.problem, points, jets) * stretch
+        return features
+
+
+@lru_cache(maxsize=64)
+def _levels(levels: tuple[sympy.Expr, ...]) -> Formulas:
+    return Formulas(levels)
+
+
+def sides_of(problem: Problem, points: Array) -> Array:
+    """[switches, points]: 1 where a switch's level is positive."""
+    levels = _levels(tuple(switch.level for switch in problem.switches))(coordinates(points))
+    return (np.reshape(levels, (len(levels), len(points))) > 0).astype(float)

@@ -1,0 +1,52 @@
+"""The rescue: at a plateau, CMA-ES along the leading principal directions of Adam's recent updates."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from solvers.loss import Loss
+from solvers.phases.protocol import Context, Step
+
+DIRECTIONS = 30
+_GENERATIONS = 300
+_BATCH_ELEMENTS = {"cpu": 1 << 26, "cuda": 1 << 31}
+
+
+def principal_directions(updates: Iterable[Tensor], count: int) -> Tensor:
+    """Orthonormal rows, the direction of the largest movement first."""
+    return torch.linalg.svd(torch.stack(list(updates)), full_matrices=False).Vh[:count]
+
+
+def losses_of(loss: Loss, candidates: Tensor) -> Tensor:
+    """The loss of each row of weights, in one batch where memory allows; infinite where it is not a number."""
+    batch = loss.batch
+    each = 3 * batch.largest_chunk * len(batch.jets) * sum(loss.network.sizes)
+    groups = candidates.split(max(1, _BATCH_ELEMENTS[candidates.device.type] // each))
+    return torch.cat([batch.residuals(group).square().sum(-1) for group in groups]).nan_to_num(
+        nan=np.inf, posinf=np.inf
+    )
+
+
+def rescue(loss: Loss, weights: Tensor, context: Context) -> Iterator[Step]:
+    if not context.plateau or len(context.updates) < 2:
+        return
+    import cma  # It imports matplotlib, which no other phase should pay for.
+
+    directions, rng = principal_directions(context.updates, DIRECTIONS), loss.sampler.rng
+    options = {"popsize": context.recipe.population, "verbose": -9, "signals_filename": "", "verb_log": 0}
+    # Its own seed would reseed numpy's global generator.
+    options |= {"seed": np.nan, "randn": lambda *shape: rng.standard_normal(shape)}
+    strategy = cma.CMAEvolutionStrategy(np.zeros(len(directions)), context.recipe.sigma, options)
+    start = lowest = losses_of(loss, weights[None]).item()
+    best, report = weights, context.note("rescue", loss_before=start, loss_after=start, generations=0)
+    for generation in range(1, _GENERATIONS + 1):
+        asked = strategy.ask()
+        candidates = weights + weights.new_tensor(np.array(asked)) @ directions
+        values = losses_of(loss, candidates).tolist()
+        strategy.tell(asked, np.minimum(values, 1e300).tolist())
+        if min(values) < lowest:
+            lowest, best = min(values), candidates[int(np.argmin(values))]
+        report.update(loss_after=lowest, generations=generation)
+        yield Step(best, lowest)

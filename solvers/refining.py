@@ -1,0 +1,72 @@
+"""Sweeps over the windows until the budget ends: a network that has stopped improving gets more units and points."""
+
+import math
+
+import torch
+
+from solvers import work
+from solvers.memory import most_rows
+from solvers.trainer import Trainer
+from solvers.window import Window
+
+K = dict(steps=30, gain=0.5, growth=1.25, payoff=25)
+_DATA_WEIGHT = 0.03
+_ROUNDING = 1e-14
+_LAGGING = 0.1
+
+
+def refine(trainer: Trainer, method: str) -> None:
+    windows, clock, tolerance = trainer.windows, trainer.clock, trainer.clock.budget.tol
+    step_costs = dict.fromkeys(windows, 0.0)
+    while not trainer.status:
+        if (
+            tolerance
+            and max(window.score for window in windows) < 30 * tolerance
+            and trainer.estimate(windows) < tolerance
+        ):
+            trainer.status = "converged"
+            return
+        # The last sweep is cut short evenly, so that every window takes up what the one before it hands over.
+        sweep_cost = sum(step_costs.values())
+        steps = max(2, math.ceil(min(K["steps"], 0.9 * clock.work_left() / sweep_cost))) if sweep_cost else K["steps"]
+        slow, alive = [], False
+        for window in windows:
+            if window.before:
+                window.rescore()
+            score, began = window.score, clock.work
+            going = trainer.fit(window, method, steps)
+            if trainer.status:
+                return
+            step_costs[window], alive = (clock.work - began) / steps, alive or going
+            if not going or window.score > K["gain"] * score:
+                slow.append(window)
+        worst = max(window.score for window in windows)
+        if worst < _ROUNDING:
+            trainer.status = "converged"
+            return
+        for window in slow:
+            if window.discount_data(_DATA_WEIGHT):
+                alive = True
+            elif trainer.recipe.grow and window.score > _LAGGING * worst:
+                alive |= _grow(trainer, window, step_costs)
+        if not alive:
+            trainer.status = "stalled"
+
+
+def _grow(trainer: Trainer, window: Window, step_costs: dict[Window, float]) -> bool:
+    """Widen the network, if memory allows and the budget leaves the larger one enough steps to pay off."""
+    network, rows = window.best.network, window.loss.batch.size
+    width = math.ceil(network.width * K["growth"])
+    factor = (width / network.width) ** 2
+    weights, more_rows = round(network.size * factor), round(rows * factor)
+    cost = step_costs[window] * factor**2 + work.gram_cost(weights, more_rows, torch.float64) * (1 - 1 / factor)
+    sweep_cost = sum(step_costs.values()) - step_costs[window] + cost
+    if (
+        more_rows > most_rows(weights, torch.float64, window.loss.device)
+        or K["payoff"] * sweep_cost > trainer.clock.work_left()
+    ):
+        return False
+    window.widen(width)
+    step_costs[window] = cost
+    trainer.note("grow", parameters=window.best.network.size, points=window.loss.points)
+    return True

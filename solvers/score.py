@@ -1,0 +1,40 @@
+"""A score for searches that have no reference."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from solvers.batch import Batch
+from solvers.model import Model
+from solvers.sampling import Sampler, row_counts
+from solvers.scaling import Balance
+from solvers.setup import survey
+from solvers.terms import terms_of
+from solvers.work import Meter
+
+_POINTS = 8192
+_SEED = 20_270
+
+
+def residual_score(model: Model) -> float:
+    """The mean absolute residual of every term on fresh points; lower is better.
+
+    Points and weights come from the problem alone, so no setting of a trial can lower it but by solving better.
+    """
+    problem, total, before = model.problem, 0.0, None
+    sampler = Sampler(len(problem.axes), np.random.default_rng(_SEED))
+    whole, _ = survey(problem, tuple((axis.low, axis.high) for axis in problem.axes), sampler, None)
+    balance = Balance(whole, tuple(constant.guess for constant in problem.inferred))
+    for piece in model.pieces:
+        terms = terms_of(replace(piece.frame, built_in=()))
+        counts = row_counts(terms, max(1024, _POINTS // len(model.pieces)))
+        rows = [sampler.rows(piece.frame, term, n, before) for term, n in zip(terms, counts, strict=True)]
+        weighted = [balance(each) for each in rows if len(each)]
+        batch = Batch(piece.frame, piece.network, weighted, torch.float64, piece.weights.device, Meter())
+        share = np.prod(piece.frame.half / whole.half)
+        for each, values in zip(batch.rows, batch.by_term(batch.residuals(piece.weights)), strict=True):
+            lasting = each.term.kind != "handover" and problem.time not in each.term.place.fixed
+            total += np.abs(values) @ np.sqrt(each.shares) * (share if lasting else 1)
+        before = piece.field
+    return float(np.nan_to_num(total + 1 - model.coverage, nan=np.inf, posinf=np.inf))

@@ -1,0 +1,99 @@
+"""A first piece for a window: its frame, its scales and its random network."""
+
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import torch
+
+from solvers.estimate import corrected_values
+from solvers.loss import Loss
+from solvers.network.corners import corners_of
+from solvers.network.frame import Box, Frame
+from solvers.network.layers import Network
+from solvers.network.lift import built_in_conditions
+from solvers.phases.gauss_newton import gauss_newton
+from solvers.phases.protocol import Context
+from solvers.piece import Piece
+from solvers.problem.problem import Array, Problem
+from solvers.recipe import Recipe
+from solvers.sampling import Sampler, row_counts
+from solvers.scaling import Balance, first_guess, wavenumbers
+from solvers.terms import Fields, reaches, terms_of
+from solvers.work import Meter
+
+_OSCILLATORY = 5.0
+_MOST_HARMONICS = 16
+_PILOT_WIDTH, _PILOT_POINTS, _PILOT_STEPS, _PILOTS = 10, 256, 10, 3
+_SCALE_SLACK = 3.0
+K = dict(reach=1.5, harm=1, corners=1, freach=1.0)
+
+
+def survey(problem: Problem, box: Box, sampler: Sampler, before: Fields | None) -> tuple[Frame, Array]:
+    """What the statement alone tells: a frame with offsets and scales, and a wavenumber for each axis."""
+    frame = Frame(problem, box, (0.0,) * len(problem.unknowns), (1.0,) * len(problem.unknowns))
+    terms, constants = terms_of(frame), [constant.guess for constant in problem.inferred]
+    counts = row_counts(terms, _PILOT_POINTS)
+    samples = [sampler.rows(frame, term, count, before) for term, count in zip(terms, counts, strict=True)]
+    samples = [rows for rows in samples if len(rows) and rows.term.kind != "interface"]
+    frame = first_guess(frame, samples, constants)
+    return frame, wavenumbers(frame, samples, constants)
+
+
+class Builder:
+    def __init__(self, problem: Problem, recipe: Recipe, sampler: Sampler, device: torch.device, meter: Meter) -> None:
+        self.problem, self.recipe, self.sampler, self.device, self.meter = problem, recipe, sampler, device, meter
+        self._built_in = built_in_conditions(problem) if recipe.conditions == "auto" else ()
+        self._corners = corners_of(problem) if recipe.features != "plain" and K["corners"] else ()
+
+    def start(self, box: Box, width: int, before: Piece | None) -> tuple[Piece, Array]:
+        """An untrained piece, and the largest first-layer weight that a new unit should give each feature."""
+        frame, waves = survey(self.problem, box, self.sampler, before.field if before else None)
+        periodic = [wave for wave, axis in zip(waves, self.problem.axes, strict=True) if axis.periodic]
+        harmonics = max(K["harm"], round(max(periodic, default=0) / np.pi * 0.5), round(self.recipe.frequency))
+        built_in = tuple(index for index in self._built_in if reaches(frame, self.problem.conditions[index].place))
+        frame = replace(frame, built_in=built_in, corners=self._corners, harmonics=min(_MOST_HARMONICS, harmonics))
+
+        along = np.array([0.0 if axis is None else waves[axis] for axis in frame.feature_axes])
+        fourier = self.recipe.features == "fourier" or (self.recipe.features == "auto" and along.max() > _OSCILLATORY)
+        reach = self.recipe.frequency * np.maximum(K["reach"] / np.sqrt(len(along) / 2), K["freach"] * along * fourier)
+        frame = self._rescaled(frame, fourier, reach, before)
+        return self._random(frame, (width,) * self.recipe.depth, fourier, reach), reach
+
+    def network_size(self, width: int, like: Piece) -> int:
+        return Network((like.network.sizes[0], *[width] * self.recipe.depth, like.network.sizes[-1])).size
+
+    def _random(self, frame: Frame, widths: tuple[int, ...], fourier: bool, reach: Array) -> Piece:
+        network = Network((len(reach), *widths, len(frame.scales)), bool(fourier))
+        weights = network.initial(reach, self.sampler.rng)
+        return Piece(
+            frame, network, torch.cat([weights, weights.new_zeros(len(self.problem.inferred))]).to(self.device)
+        )
+
+    def _rescaled(self, frame: Frame, fourier: bool, reach: Array, before: Piece | None) -> Frame:
+        """Dominant balance can be far off, so a tiny network is fitted roughly, and its fields are measured."""
+        points, _ = self.sampler.locate(frame, self.problem.interior, _PILOT_POINTS)
+        first = np.array(frame.scales)
+        for _ in range(_PILOTS):
+            piece = self._random(frame, (_PILOT_WIDTH,) * 2, fourier, reach)
+            balance = Balance(frame, piece.constants)
+            fields = before.field if before else None
+            loss = Loss(
+                piece.network, balance, _PILOT_POINTS, torch.float64, self.device, self.sampler, self.meter, fields
+            )
+            loss.batch = loss.pool(1)
+            *_, last = islice(gauss_newton(loss, piece.weights, Context(self.recipe, dict)), _PILOT_STEPS)
+            piece = replace(piece, weights=last.weights)
+            # Where the scales are far too small, the fit crawls, but its linearisation sees the whole way.
+            corrected = corrected_values(piece, before, points, self.sampler, self.meter)
+            values, misfit = (piece.values(points), last.loss**0.5) if corrected is None else (corrected, 0)
+            moved = np.sqrt(np.mean((values - np.array(frame.offsets)[:, None]) ** 2, axis=1))
+            if not np.isfinite(moved).all():
+                break
+            # A fit that failed tends to zero, so a scale shrinks only as far as the fit is good.
+            scales = np.maximum(moved, np.maximum(1e-2 * first, min(1, 20 * misfit) * np.array(frame.scales)))
+            settled = (np.abs(np.log(scales / frame.scales)) < np.log(_SCALE_SLACK)).all()
+            frame = replace(frame, scales=tuple(map(float, scales)))
+            if settled:
+                break
+        return frame

@@ -1,0 +1,58 @@
+"""Train one PINN by a recipe."""
+
+from dataclasses import dataclass, replace
+
+import torch
+
+from solvers.device import choose_device
+from solvers.marching import can_march, march
+from solvers.model import Model
+from solvers.problem.problem import Problem
+from solvers.progress import Budget, History, Status
+from solvers.recipe import Recipe
+from solvers.refining import refine
+from solvers.trainer import Trainer, Watch
+
+DEFAULT_SECONDS = 50.0
+DEFAULT_TOLERANCE = 1e-7
+
+
+@dataclass(frozen=True)
+class Run:
+    model: Model
+    history: History
+    status: Status
+    work: float
+    seconds: float
+
+
+def train(
+    problem: Problem,
+    recipe: Recipe,
+    budget: Budget,
+    *,
+    seed: int = 0,
+    device: "str | torch.device" = "auto",
+    watch: Watch | None = None,
+) -> Run:
+    """The opening phases run on the whole domain. The last one marches and grows, where the recipe allows that."""
+    if budget.work is None and budget.seconds is None:
+        budget = replace(budget, seconds=DEFAULT_SECONDS, tol=budget.tol or DEFAULT_TOLERANCE)
+    with torch.no_grad():
+        trainer = Trainer(problem, recipe, budget, seed, choose_device(device), watch)
+        window, until = trainer.add_window(recipe.width), 0.0
+        for index, phase in enumerate(recipe.phases, 1):
+            if trainer.status:
+                break
+            trainer.note("phase", method=phase.method)
+            window.context.last = index == len(recipe.phases)
+            until += phase.share / sum(each.share for each in recipe.phases)
+            if not window.context.last:
+                # A phase that ends early leaves its time to the last one, not to the next.
+                share = phase.share / sum(each.share for each in recipe.phases)
+                trainer.fit(window, phase.method, until=min(until, trainer.clock.used() + share))
+                continue
+            if recipe.march and can_march(problem):
+                march(trainer, phase.method)
+            refine(trainer, phase.method)
+    return Run(trainer.model(), trainer.history, trainer.status or "stalled", trainer.clock.work, trainer.clock.seconds)

@@ -1,0 +1,93 @@
+"""The only training loop. It owns the budget, the check for non-finite values, the history and the callback."""
+
+import math
+from collections.abc import Callable
+from itertools import islice
+
+import numpy as np
+import torch
+
+from solvers.clock import Clock
+from solvers.estimate import estimate_error
+from solvers.model import Model
+from solvers.phases.protocol import Context
+from solvers.problem.problem import Problem
+from solvers.progress import Budget, Event, History, Record, Status
+from solvers.recipe import Recipe
+from solvers.sampling import Sampler
+from solvers.setup import Builder
+from solvers.window import Window
+
+Watch = Callable[[Record, Callable[[], Model]], bool | None]
+"""Called after every step with the newest record and a way to get the best model so far; true stops the run."""
+
+_WORK_PER_VALIDATION = 20
+_RECORDS_A_DECADE = 400
+
+
+class Trainer:
+    def __init__(
+        self, problem: Problem, recipe: Recipe, budget: Budget, seed: int, device: torch.device, watch: Watch | None
+    ) -> None:
+        self.problem, self.recipe, self._watch = problem, recipe, watch
+        self.clock, self.history = Clock(budget), History()
+        self.windows: list[Window] = []
+        self.status: Status | None = None
+        self._sampler = Sampler(len(problem.axes), np.random.default_rng(seed))
+        self._builder = Builder(problem, recipe, self._sampler, device, self.clock)
+
+    def model(self) -> Model:
+        return Model(tuple(window.best for window in self.windows))
+
+    def note(self, kind: str, **details: float | str) -> dict[str, float | str]:
+        self.history.events.append(Event(self.clock.work, kind, details))
+        return details
+
+    def add_window(self, width: int, span: tuple[float, float] | None = None) -> Window:
+        """A new, untrained window after the others; without a span of time, the whole domain."""
+        whole = [(axis.low, axis.high) for axis in self.problem.axes]
+        box = tuple(span if span and index == self.problem.time else ends for index, ends in enumerate(whole))
+        before = self.windows[-1] if self.windows else None
+        self.windows.append(Window(self._builder, Context(self.recipe, self.note), box, before, width))
+        return self.windows[-1]
+
+    def estimate(self, windows: list[Window]) -> float:
+        """The relative error that these consecutive windows add."""
+        before = windows[0].before
+        pieces = [window.best for window in windows]
+        return estimate_error(pieces, self._sampler, self.clock, before.best if before else None).relative
+
+    def fit(self, window: Window, method: str, steps: int | None = None, until: float = 1.0) -> bool:
+        """Run a phase for some steps, or until a share of the budget is used. False if the phase gave up."""
+        clock, scored, going = self.clock, True, False
+        started, validated, validation_cost, taken = clock.seconds, clock.work, 0.0, 0
+        for taken, step in enumerate(islice(window.steps(method), steps), 1):
+            if not math.isfinite(step.loss):
+                self.status = "diverged"
+                return False
+            window.weights = step.weights
+            scored = step.redraw or clock.work - validated > _WORK_PER_VALIDATION * validation_cost
+            if scored:
+                before = clock.work
+                window.offer(step.redraw)
+                validated, validation_cost = clock.work, clock.work - before
+            record = Record(clock.work, clock.seconds, method, step.loss)
+            self._keep(record)
+            used = clock.used(ahead=(record.seconds - started) / taken)
+            if self._watch and self._watch(record, self.model):
+                self.status = "stopped"
+            elif used >= 1:
+                self.status = "out of budget"
+            if going := bool(self.status) or used >= until:
+                break
+        if not scored:
+            window.offer(redraw=False)
+        return going or taken == steps
+
+    def _keep(self, record: Record) -> None:
+        """Thin the history evenly in the logarithm of the work, so that a long run's stays small."""
+        records = self.history.records
+        crowded = len(records) > 1 and record.work < records[-2].work * 10 ** (1 / _RECORDS_A_DECADE)
+        if crowded and record.phase == records[-1].phase == records[-2].phase:
+            records.pop()
+        records.append(record)

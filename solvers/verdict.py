@@ -1,0 +1,86 @@
+"""Whether an answer can be trusted, judged without any reference."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from solvers import work
+from solvers.checks import data_misfit, unresolved_layer
+from solvers.estimate import MOST_DIRECTIONS, Estimate, estimate_error
+from solvers.model import Model
+from solvers.sampling import Sampler
+
+TRUSTED_ERROR = 0.01
+# The estimate can be a few times too low, so it has to clear the limit by this factor.
+_MARGIN = 2.0
+_FEWEST_DIRECTIONS = 400
+
+
+@dataclass(frozen=True)
+class Verdict:
+    error_estimate: float
+    reasons: list[str]
+    """Why the answer is not trusted, each with what to try; empty if it is."""
+    standard_errors: dict[str, float | None]
+
+    @property
+    def trusted(self) -> bool:
+        return not self.reasons
+
+
+def judge(model: Model, seconds: float | None = None) -> Verdict:
+    """`seconds` is roughly what the judging may take."""
+    problem = model.problem
+    sampler = Sampler(len(problem.axes), np.random.default_rng(0))
+    with torch.no_grad():
+        estimate = estimate_error(model.pieces, sampler, work.Meter(), most=_directions(model, seconds))
+    names = [constant.name for constant in problem.inferred]
+    standard_errors = dict.fromkeys(names) | dict(zip(names, estimate.standard_errors, strict=False))
+    error = estimate.relative if model.coverage == 1 else max(1.0, estimate.relative)
+
+    reasons = list(problem.doubts)
+    if model.coverage < 1:
+        reasons.append(f"Marching reached only {model.coverage:.0%} of the time range. Give the run more time.")
+    elif not error * _MARGIN < TRUSTED_ERROR:
+        reasons.append(_too_large(model, estimate))
+    if math.isfinite(error):
+        reasons += filter(
+            None, [unresolved_layer(model, sampler, estimate.spreads), data_misfit(model, estimate.spreads)]
+        )
+    reasons += [
+        f"The data cannot identify {name}: other values fit them as well. "
+        "Fix one of the constants, or measure something that it changes."
+        for name, standard_error in standard_errors.items()
+        if standard_error is None
+    ]
+    return Verdict(error, reasons, standard_errors)
+
+
+def _directions(model: Model, seconds: float | None) -> int:
+    """As many of a piece's weights as the time allows the estimate to vary."""
+    size = MOST_DIRECTIONS
+    while seconds and size > _FEWEST_DIRECTIONS:
+        used = [min(size, piece.network.size) for piece in model.pieces]
+        if 2 * sum(work.gram_cost(count, 5 * count, torch.float64) for count in used) < seconds:
+            break
+        size = size * 4 // 5
+    return size
+
+
+def _too_large(model: Model, estimate: Estimate) -> str:
+    if not math.isfinite(estimate.relative):
+        return "The equations are not finite on this solution. Look for roots, logarithms or divisions that it leaves."
+    name = model.problem.unknowns[int(np.argmax(estimate.errors / estimate.spreads))]
+    limit = "over" if estimate.relative >= TRUSTED_ERROR else "too close to"
+    opening = f"The estimated error of {name} is {estimate.relative:.2%}, {limit} the limit of {TRUSTED_ERROR:.0%}."
+    if estimate.residual * 300 < estimate.relative:
+        return (
+            f"{opening} The residual is small, but the problem turns small misses into large errors. Look for a missing "
+            "condition, a resonance, growing modes or noisy data; more time helps if the solution is unique."
+        )
+    return (
+        f"{opening} The residual is still large. Give the run more time or the recipe auto, or run a search; "
+        "a singularity or a very thin layer would also do this."
+    )
