@@ -3,6 +3,7 @@
 import contextlib
 import ipaddress
 import json
+import re
 from collections.abc import Callable
 from socketserver import ThreadingMixIn
 from typing import Any, Protocol
@@ -24,7 +25,7 @@ class Views(Protocol):
     def study_note(self, study: int) -> str: ...
     def study_page(self, study: int) -> str: ...
     def trial_pictures(self, artifacts: list[str]) -> list[str]: ...
-    def trial_picture(self, trial: int, name: str) -> Picture | None: ...
+    def trial_picture(self, study: int, trial: int, name: str) -> Picture | None: ...
 
 
 def dashboard_app(storage: BaseStorage, artifacts: Any, views: Views, writable: bool, local: bool) -> bottle.Bottle:
@@ -34,7 +35,7 @@ def dashboard_app(storage: BaseStorage, artifacts: Any, views: Views, writable: 
     def guard() -> None:
         request = bottle.request
         # A web page elsewhere can point its own name at 127.0.0.1, or post a form here.
-        if local and not is_loopback(request.environ.get("HTTP_HOST", "localhost").rsplit(":", 1)[0].strip("[]")):
+        if local and not is_loopback(re.sub(r":\d+$|[][]", "", request.get_header("Host", "localhost"))):
             raise _refusal("Open this dashboard as localhost, or start it with --host.")
         if request.method not in ("GET", "HEAD"):
             if not writable:
@@ -48,9 +49,9 @@ def dashboard_app(storage: BaseStorage, artifacts: Any, views: Views, writable: 
             raise bottle.HTTPError(404, "No such study.")
         return views.study_page(study)
 
-    @app.get("/pictures/<trial:int>/<name>.png")
-    def picture(trial: int, name: str) -> bottle.HTTPResponse:
-        if (found := views.trial_picture(trial, name)) is None:
+    @app.get("/pictures/<study:int>/<trial:int>/<name>.png")
+    def picture(study: int, trial: int, name: str) -> bottle.HTTPResponse:
+        if (found := views.trial_picture(study, trial, name)) is None:
             raise bottle.HTTPError(404, "No such picture.")
         return bottle.HTTPResponse(found.export(), content_type="image/png")
 
@@ -75,9 +76,8 @@ def _with_notes(view: Callable[..., Any], views: Views) -> Callable[..., Any]:
             add(detail["note"], f"[Full report, with figures](/report/{study_id})\n\n{views.study_note(study_id)}")
             for trial in detail["trials"] + detail["best_trials"]:
                 names = views.trial_pictures([artifact["filename"] for artifact in trial["artifacts"]])
-                add(
-                    trial["note"], "\n\n".join(f"![{name}](/pictures/{trial['trial_id']}/{name}.png)" for name in names)
-                )
+                folder = f"/pictures/{study_id}/{trial['trial_id']}"
+                add(trial["note"], "\n\n".join(f"![{name}]({folder}/{name}.png)" for name in names))
         return detail
 
     return annotated

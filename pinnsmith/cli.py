@@ -7,6 +7,7 @@ from pinnsmith.commands.check import check
 from pinnsmith.commands.cluster import cluster
 from pinnsmith.commands.compare import compare
 from pinnsmith.commands.dashboard import dashboard
+from pinnsmith.commands.landscape import landscape
 from pinnsmith.commands.report import report
 from pinnsmith.commands.search import search
 from pinnsmith.commands.solve import solve
@@ -34,6 +35,7 @@ app.command()(solve)
 app.command()(search)
 app.command()(best)
 app.command()(compare)
+app.command()(landscape)
 app.command()(studies)
 app.command()(report)
 app.command()(dashboard)

@@ -14,6 +14,7 @@ from study.artifacts import read_artifact
 from study.plots import trial_training
 from study.report.live import LiveSummaries
 from study.report.page import study_page
+from study.report.summary import objective_of
 from study.report.tables import tables_of
 
 _PICTURES = {"training": records.HISTORY, "solution": records.MODEL, "residual": records.MODEL}
@@ -42,13 +43,13 @@ class StudyViews:
     def trial_pictures(self, artifacts: list[str]) -> list[str]:
         return [name for name, source in _PICTURES.items() if source in artifacts and records.MODEL in artifacts]
 
-    def trial_picture(self, trial: int, name: str) -> Picture | None:
+    def trial_picture(self, study: int, trial: int, name: str) -> Picture | None:
         try:
-            frozen = self.storage.get_trial(trial)
+            frozen, study_name = self.storage.get_trial(trial), self.storage.get_study_name_from_id(study)
         except KeyError:
             return None
         if name == "training":
-            return trial_training(self.storage, frozen, "score")
+            return trial_training(self.storage, frozen, objective_of(optuna.Study(study_name, self.storage), 0).name)
         model = name in _PICTURES and read_artifact(self.storage, frozen, records.MODEL)
         return self._fields(model)[name] if model else None
 

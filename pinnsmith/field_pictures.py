@@ -8,13 +8,12 @@ from dashboards.figures.fields import Lines, Map, fields
 from dashboards.picture import Picture
 from pinnsmith.slices import Slice, cut, slices_of
 from solvers.model import Model
-from solvers.problem.formula import Formulas
+from solvers.problem.probe import evaluate
 from solvers.problem.problem import Array, Problem, Samples
-from solvers.problem.symbols import axis_symbol
 from solvers.reference import reference_for
 
 MOST_ROWS = 6
-PROFILES, PROFILE_POINTS = 4, 600
+PROFILES, PROFILE_POINTS = 5, 600
 _RESIDUAL = "The size of left side minus right side, in the equation's own units. It is zero for the true solution."
 
 
@@ -57,8 +56,8 @@ def _lines(model: Model, line: Slice, samples: Samples | None, remarks: str) -> 
         "The prediction." if errors is None else "The prediction, and the size of its difference from the reference."
     )
     return {
-        "solution": fields("Solution", caption + remarks, parts, min(2, len(parts))),
-        "residual": fields("Residual", _RESIDUAL + remarks, [Lines(axis.name, "residual", x, named, log=True)], 1),
+        "solution": fields("Solution", caption + remarks, parts),
+        "residual": fields("Residual", _RESIDUAL + remarks, [Lines(axis.name, "residual", x, named, log=True)]),
     }
 
 
@@ -91,8 +90,8 @@ def _maps(model: Model, slices: list[Slice], samples: Samples | None, remarks: s
     equations = stacked([f"equation {number + 1}" for number in range(len(problem.equations))], residuals, log=True)
     solution = stacked(problem.unknowns, predicted)
     pictures = {
-        "solution": fields("Solution", "The prediction." + remarks, solution, 3 if len(solution) > 2 else 2),
-        "residual": fields("Residual", _RESIDUAL + remarks, equations, 3 if len(equations) > 2 else 2),
+        "solution": fields("Solution", "The prediction." + remarks, solution),
+        "residual": fields("Residual", _RESIDUAL + remarks, equations),
     }
     if samples is None:
         return pictures
@@ -101,23 +100,19 @@ def _maps(model: Model, slices: list[Slice], samples: Samples | None, remarks: s
     errors = stacked([f"error of {name}" for name in problem.unknowns], [error for _, error in compared], log=True)
     remarks += " Each cell shows the reference at its nearest point." * (problem.exact is None)
     if len(slices) > 1:
-        return pictures | {
-            "error": fields("Error", "The size of the difference from the reference." + remarks, errors, 3)
-        }
+        return pictures | {"error": fields("Error", "The size of the difference from the reference." + remarks, errors)}
     parts = []
     for name, truth, values, error in zip(problem.unknowns, compared[0][0], predicted[0], errors, strict=False):
         parts += [*row([f"reference {name}", f"predicted {name}"], [truth, values]), error]
     caption = "The reference and the prediction on one colour scale, and the size of their difference."
-    return pictures | {"solution": fields("Solution", caption + remarks, parts, 3)}
+    return pictures | {"solution": fields("Solution", caption + remarks, parts)}
 
 
 def _compare(model: Model, part: Slice, samples: Samples) -> tuple[Array, Array]:
     """The reference and the size of the error on a slice."""
     problem, points = model.problem, part.points
-    if problem.exact is not None:
-        with np.errstate(all="ignore"):
-            columns = Formulas(problem.exact)({axis_symbol(axis): column for axis, column in enumerate(points.T)})
-        truth = np.column_stack([np.broadcast_to(column, len(points)) for column in columns])
+    if problem.exact:
+        truth = np.column_stack([evaluate(field, points) for field in problem.exact])
     else:
         nearest = _nearest(problem, samples.points, points)
         points, truth = samples.points[nearest], samples.values[nearest]
@@ -148,4 +143,4 @@ def _profiles(model: Model, plane: Slice) -> dict[str, Picture]:
         Lines(axis.name, u, x, dict(zip(names, v, strict=True))) for u, v in zip(problem.unknowns, values, strict=False)
     ]
     caption = f"The prediction along {axis.name} at {PROFILES} values of {other.name}."
-    return {"profiles": fields("Profiles", caption, parts, min(2, len(parts)))}
+    return {"profiles": fields("Profiles", caption, parts)}

@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from solvers.solution import Solution
-
 from dashboards.figures.training import Curve, training
 from dashboards.page import Banner, Listing, Page
 from dashboards.table import Table
 from pinnsmith.field_pictures import field_pictures
+from solvers.solution import Solution
 
 
 def solution_page(solution: Solution) -> str:

@@ -5,6 +5,7 @@ from optuna.trial import FrozenTrial
 
 from dashboards.figures.training import Curve, training
 from dashboards.picture import Picture
+from solvers.progress import History
 from study import records
 from study.artifacts import read_artifact
 
@@ -14,4 +15,4 @@ def trial_training(storage: RDBStorage, trial: FrozenTrial, score: str, title: s
     stored = records.CURVE in trial.user_attrs and read_artifact(storage, trial, records.HISTORY)
     if not stored:
         return None
-    return training(Curve(records.history_from_bytes(stored).records, trial.user_attrs[records.CURVE], score), title)
+    return training(Curve(History.from_bytes(stored).records, trial.user_attrs[records.CURVE], score), title)

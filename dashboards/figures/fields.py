@@ -33,7 +33,7 @@ class Lines:
             axes.plot(self.x, values, style, linewidth=1 if self.log else 1.8, label=name)
         if self.reference:
             axes.plot(
-                *self.reference, "--" if len(self.reference[0]) > 60 else "x", color=BLACK, lw=1, label="reference"
+                *self.reference, "--" if len(self.reference[0]) > 20 else "x", color=BLACK, lw=1, label="reference"
             )
         if self.measured:
             axes.plot(*self.measured, ".", color=VERMILION, zorder=1, label="measured", rasterized=True)
@@ -72,17 +72,23 @@ class Map:
         )  # type: ignore[arg-type]
         axes.set(title=label(self.title, 44), xlabel=label(self.xlabel), ylabel=label(self.ylabel))
         axes.locator_params(nbins=4)
+        if not np.isfinite(self.values).any():
+            axes.text(0.5, 0.5, "no values", ha="center", transform=axes.transAxes)
+            return
         bar = axes.figure.colorbar(image, axes.inset_axes((1.03, 0, 0.04, 1)), ticks=MaxNLocator(4))
         bar.ax.yaxis.set_offset_position("left")
         if self.log:
             log_ticks(bar.ax.yaxis)
 
 
-def fields(title: str, caption: str, parts: Sequence[Lines | Map], columns: int) -> Picture:
+def fields(title: str, caption: str, parts: Sequence[Lines | Map]) -> Picture:
+    """Rows of three maps or of two sets of lines."""
+    columns = min(len(parts), 3 if isinstance(parts[0], Map) else 2)
+
     def draw() -> Figure:
         if isinstance(parts[0], Map):
-            across = max(columns, 2)
-            figure, all_axes = panels(len(parts), across, height=1.2 + 4.8 / across, left=0.7, right=0.75)
+            right = 0.75 if columns > 1 else 1.2
+            figure, all_axes = panels(len(parts), columns, height=1.2 + 4.8 / max(columns, 2), left=0.7, right=right)
         else:
             figure, all_axes = panels(len(parts), columns, height=2.7)
         for part, axes in zip(parts, all_axes, strict=True):

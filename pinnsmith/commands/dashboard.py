@@ -1,6 +1,7 @@
 """pinnsmith dashboard"""
 
 import contextlib
+import signal
 import sys
 from typing import Annotated
 
@@ -38,5 +39,6 @@ def dashboard(
         ) from None
     print(f"http://{host}:{server.server_port}/", flush=True)
     print(f"The dashboard is {'writable' if writable else 'read-only'}. Ctrl-C stops it.", file=sys.stderr)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a container's first process has no default
     with server, contextlib.suppress(KeyboardInterrupt):
         server.serve_forever()

@@ -107,7 +107,7 @@ def _plain(value: object) -> object:
 
 def summarise(study: optuna.Study, objective: int | None = None) -> Summary:
     """`objective` chooses one, counted from 0, in a study that has several."""
-    goal, trials = _objective(study, objective), study.get_trials(deepcopy=False)
+    goal, trials = objective_of(study, objective), study.get_trials(deepcopy=False)
     confirmed = {candidate.number: candidate for candidate in records.confirmed(study)} if goal.settings else {}
     places = {number: place for place, number in enumerate(confirmed)}
     sound = [
@@ -122,7 +122,7 @@ def summarise(study: optuna.Study, objective: int | None = None) -> Summary:
     return Summary(study.study_name, goal, trials, sound[: max(LEADERS, len(places))], confirmed, analysis)
 
 
-def _objective(study: optuna.Study, index: int | None) -> Objective:
+def objective_of(study: optuna.Study, index: int | None) -> Objective:
     names = study.metric_names or ["objective"] * len(study.directions)
     if index is None and len(names) == 1:
         index = 0

@@ -3,10 +3,14 @@
 import math
 import random
 from dataclasses import dataclass
+from functools import cache
 
 import optuna
 
-from solvers.progress import History, Record
+from solvers.problem.load import load_problem, parse_problem
+from solvers.problem.problem import Source
+from solvers.progress import Budget, History, Record
+from solvers.recipe import load_recipe
 from study.confirmation import Confirmation
 from study.identity import ensure_study
 from study.records import STEPS, Settings
@@ -59,3 +63,12 @@ def foreign_study(objective, trials, seed=0, **options):
     study = optuna.create_study(sampler=optuna.samplers.RandomSampler(seed), **options)
     study.optimize(objective, n_trials=trials)
     return study
+
+
+@cache
+def trained(problem, recipe="auto"):
+    """A short run on a built-in problem, or on the text of one."""
+    from solvers.train import train
+
+    loaded = parse_problem(Source("mine", problem, {})) if "=" in problem else load_problem(problem)
+    return train(loaded, load_recipe(recipe), Budget(work=0.15), device="cpu")
