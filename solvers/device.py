@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
+from threadpoolctl import threadpool_limits
 
 from solvers.errors import InputError
 
@@ -30,6 +31,7 @@ def limited_threads(threads: int | None) -> Iterator[None]:
     before = torch.get_num_threads()
     torch.set_num_threads(threads or min(before, _MOST_THREADS))
     try:
-        yield
+        with threadpool_limits(torch.get_num_threads(), "blas"):
+            yield
     finally:
         torch.set_num_threads(before)

@@ -27,12 +27,12 @@ from solvers.terms import given_term
 
 MOST_DIRECTIONS = 2000
 _ROWS_A_DIRECTION = 4
-_POOL = 6
+_POOL = 2
+_ADAPTATIONS = 3
 _SHUFFLES = 12
 _FIELD_POINTS = 1024
 _DAMPINGS = (1e-16, 1e-15, 1e-14, 1e-12, 1e-10)
 _DATA_WEIGHT = 0.03
-_EXPLAINED = 0.1
 K = dict(last=None)
 
 
@@ -110,12 +110,10 @@ def estimate_error(
 
 def corrected_values(
     piece: Piece, before: Piece | None, points: Array, sampler: Sampler, meter: work.Meter
-) -> Array | None:
-    """The fields with their estimated error taken off, [unknowns, points]; None if that explains little."""
+) -> tuple[Array, float]:
+    """The fields with their estimated error taken off, [unknowns, points], and the residual that is left."""
     corrections = _correct(piece, before, None, sampler, meter, MOST_DIRECTIONS)
-    if not corrections.remainder < _EXPLAINED * corrections.residual:
-        return None
-    return piece.values(points) + corrections.of_fields(points, meter)[..., 0]
+    return piece.values(points) + corrections.of_fields(points, meter)[..., 0], corrections.remainder
 
 
 def _correct(
@@ -127,9 +125,10 @@ def _correct(
     balance = Balance(piece.frame, piece.constants, data_weight=_DATA_WEIGHT)
     points = _ROWS_A_DIRECTION * max(256, len(directions))
     loss = Loss(piece.network, balance, points, torch.float64, device, sampler, meter, before.field if before else None)
-    pool = loss.pool(_POOL)
-    by_term = pool.by_term(pool.residuals(weights))
-    all_rows = loss.choose(pool, by_term, unbiased=True)
+    for _ in range(_ADAPTATIONS):
+        pool = loss.pool(_POOL)
+        by_term = pool.by_term(pool.residuals(weights))
+        all_rows = loss.adapt(pool, by_term, fairness=1)
     residual = sum(r @ r for rows, r in zip(pool.rows, by_term, strict=True) if rows.term.kind != "data") ** 0.5
 
     # A few rows at a time, since the Jacobian in all the weights of a large network would not fit.

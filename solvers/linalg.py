@@ -1,6 +1,7 @@
 """The dense products and solves that training time goes into."""
 
 import torch
+from scipy.linalg import blas, get_lapack_funcs
 from torch import Tensor
 
 _ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
@@ -16,7 +17,9 @@ def inner(left: Tensor, right: Tensor) -> Tensor:
 
 
 def lower_gram(rows: Tensor) -> Tensor:
-    """The lower triangle of rows @ rows.T, in panels, since torch has no symmetric product."""
+    """The lower triangle of rows @ rows.T. torch has no symmetric product: it is BLAS's, or is made of panels."""
+    if rows.is_cpu and rows.dtype == torch.float64:
+        return torch.from_numpy(blas.dsyrk(1.0, rows.numpy().T, trans=1).T)
     size = len(rows)
     gram = rows.new_zeros(size, size)
     panel = max(_SMALLEST_PANEL, -(-size // _GRAM_PANELS))
@@ -24,6 +27,15 @@ def lower_gram(rows: Tensor) -> Tensor:
         stop = start + panel
         gram[start:stop, :stop] = inner(rows[start:stop], rows[:stop])
     return gram
+
+
+def _cholesky(matrix: Tensor) -> tuple[Tensor, bool]:
+    """The lower factor, and whether there is none. On a CPU, scipy's LAPACK takes half the time of torch's."""
+    if matrix.is_cpu:
+        factor, failed = get_lapack_funcs("potrf", [matrix.numpy()])(matrix.numpy().T, clean=False)
+        return torch.from_numpy(factor.T), bool(failed)
+    factor, failed = torch.linalg.cholesky_ex(matrix)
+    return factor, bool(failed)
 
 
 class DampedLeastSquares:
@@ -39,8 +51,8 @@ class DampedLeastSquares:
     def factorise(self, damping: float) -> bool:
         """Damping is relative to the Gram matrix's trace. False where rounding makes the matrix indefinite."""
         self._gram.diagonal().copy_(self._diagonal + damping * self._diagonal.sum())
-        self._factor, failed = torch.linalg.cholesky_ex(self._gram)
-        return not failed.item()
+        self._factor, failed = _cholesky(self._gram)
+        return not failed
 
     def solve(self, right: Tensor) -> Tensor:
         """The inverse of the damped Gram matrix, applied to columns."""

@@ -8,12 +8,14 @@ from torch import Tensor
 
 from solvers.batch import Batch
 from solvers.network.layers import Network
+from solvers.partition import Partition
+from solvers.problem.problem import Array
 from solvers.sampling import Rows, Sampler, row_counts
 from solvers.scaling import Balance
-from solvers.terms import Fields, terms_of
+from solvers.terms import Fields, Term, terms_of
 from solvers.work import Meter, host_cost
 
-K = dict(pool=4)
+K = dict(pool=2, fair=0.75)
 _LARGEST_POOL = 1 << 16
 
 
@@ -35,13 +37,14 @@ class Loss:
 
     def __post_init__(self) -> None:
         self.terms = terms_of(self.balance.frame)
+        self._partitions: dict[Term, Partition] = {}
 
     def validate(self, weights: Tensor, redraw: bool = False) -> float:
         """Score the weights on a pool of points that they have never seen; `redraw` takes the next points from it."""
         pool = self.pool(max(1, min(K["pool"], _LARGEST_POOL // self.points)))
         residuals = pool.by_term(pool.residuals(weights))
         if redraw:
-            self.batch = self.batch_of(self.choose(pool, residuals))
+            self.batch = self.batch_of(self.adapt(pool, residuals, K["fair"]))
         return _validation_score(pool.rows, residuals)
 
     def raise_precision(self) -> bool:
@@ -60,21 +63,31 @@ class Loss:
         return crowded
 
     def pool(self, factor: int) -> Batch:
-        counts = row_counts(self.terms, self.points)
-        rows = [
-            self.sampler.rows(self.balance.frame, term, count * factor if count > 1 else 1, self.before)
-            for term, count in zip(self.terms, counts, strict=True)
-        ]
-        self.meter.add(host_cost(sum(each.points.size for each in rows) * 6, 100 * len(rows)))
+        frame, rows = self.balance.frame, []
+        for term, count in self._counts().items():
+            if term in self._partitions:
+                rows.append(self.sampler.adapted_rows(frame, term, count * factor, self._partitions[term]))
+            else:
+                rows.append(self.sampler.rows(frame, term, count * factor if count > 1 else 1, self.before))
+        self.meter.add(host_cost(sum(each.points.size for each in rows) * 20, 200 * len(rows)))
         return self.batch_of([each for each in rows if len(each)])
 
-    def choose(self, pool: Batch, residuals: list[np.ndarray], unbiased: bool = False) -> list[Rows]:
-        counts = dict(zip(self.terms, row_counts(self.terms, self.points), strict=True))
-        return [
-            # Measurements are chosen without bias: favouring the outliers would skew the fit.
-            self.sampler.by_residual(rows, values, counts[rows.term], unbiased or rows.term.kind == "data")
-            for rows, values in zip(pool.rows, residuals, strict=True)
-        ]
+    def adapt(self, pool: Batch, residuals: list[Array], fairness: float) -> list[Rows]:
+        """Choose from a pool where the residual is large, and make later pools denser there."""
+        chosen, counts = [], self._counts()
+        for rows, values in zip(pool.rows, residuals, strict=True):
+            size = np.nan_to_num(np.abs(values) * np.sqrt(rows.shares), nan=0, posinf=0)
+            masses = rows.shares + size / (size.sum() or 1)
+            if rows.term.kind == "equation":
+                self._partitions[rows.term] = Partition.of(rows.points, masses, *np.transpose(self.balance.frame.box))
+            elif rows.term.kind == "data":
+                # Favouring the outliers would skew the fit.
+                masses = rows.shares
+            chosen.append(self.sampler.choose(rows, masses, counts[rows.term], fairness))
+        return chosen
+
+    def _counts(self) -> dict[Term, int]:
+        return dict(zip(self.terms, row_counts(self.terms, self.points), strict=True))
 
     def batch_of(self, rows: list[Rows]) -> Batch:
         return Batch(
@@ -82,8 +95,8 @@ class Loss:
         )
 
 
-def _validation_score(rows: list[Rows], residuals: list[np.ndarray]) -> float:
+def _validation_score(rows: list[Rows], residuals: list[Array]) -> float:
     """The mean absolute residual, which ranks errors better than the mean square. Noisy data call for squares."""
     if any(each.term.kind == "data" for each in rows):
         return float(np.sqrt(sum(values @ values for values in residuals)))
-    return float(np.linalg.norm([np.abs(values).sum() / np.sqrt(len(values)) for values in residuals]))
+    return float(np.linalg.norm([np.abs(r) @ np.sqrt(each.shares) for each, r in zip(rows, residuals, strict=True)]))

@@ -5,7 +5,7 @@ from solvers.terms import time_orders
 from solvers.trainer import Trainer
 from solvers.window import Window
 
-K = dict(steps=30, stints=4, good=1e-2, hope=0.7, share=0.5, widen=1.1)
+K = dict(steps=30, stints=4, good=5e-2, hope=0.7, share=0.5, widen=1.1)
 _MOST_WINDOWS = 256
 _HOPELESS = 0.1
 

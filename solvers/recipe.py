@@ -30,8 +30,8 @@ class Recipe(_Strict):
     phases: tuple[PhaseSpec, ...] = Field(default=(PhaseSpec(method="gauss-newton"),), min_length=1, max_length=16)
 
     # The network and its points. With `grow`, these are where it starts.
-    width: int = Field(default=10, ge=2, le=512)
-    depth: int = Field(default=3, ge=1, le=12)
+    width: int = Field(default=8, ge=2, le=512)
+    depth: int = Field(default=5, ge=1, le=12)
     features: Literal["auto", "plain", "fourier"] = "auto"
     frequency: float = Field(default=1.0, gt=0, le=1000)
     points: int = Field(default=800, ge=16, le=2_000_000)

@@ -6,10 +6,14 @@ import numpy as np
 from scipy.stats import qmc
 
 from solvers.network.frame import Frame
+from solvers.partition import Partition
+from solvers.problem.domain import domain_of
 from solvers.problem.problem import Array, Place
 from solvers.terms import Fields, Term
 
 _EDGE_EVERY = 4
+_EDGE_POINTS_IN = 16
+K = dict(edge=0.3)
 _MOST_CANDIDATES = 1 << 21
 _FEWEST_ON_A_PLACE = 16
 
@@ -73,19 +77,39 @@ class Sampler:
             targets = before(points, term.jet) if before and term.jet else np.zeros(len(points))
         return Rows(term, points, normals, targets, np.full(len(points), 1 / max(1, len(points))))
 
-    def by_residual(self, rows: Rows, residuals: Array, count: int, unbiased: bool = False) -> Rows:
-        """Choose rows, the likelier the larger their residual. `unbiased` weighs them so that means stay the same."""
-        if count >= len(rows):
-            return rows
-        size = np.nan_to_num(np.abs(residuals), nan=0, posinf=0)
-        chance = size / (size.mean() or 1) + 1
-        chance = np.minimum(1, chance * count / chance.sum())
-        chance += (1 - chance) * (count - chance.sum()) / (len(rows) - chance.sum())
-        # Systematic sampling along the first axis keeps the points evenly spread.
-        order = np.argsort(rows.points[:, 0])
-        marks = self.rng.random() + np.arange(count)
-        chosen = order[np.searchsorted(np.cumsum(chance[order]), marks).clip(max=len(rows) - 1)]
-        return rows.take(chosen, rows.shares[chosen] / chance[chosen] if unbiased else np.full(count, 1 / count))
+    def adapted_rows(self, frame: Frame, term: Term, count: int, partition: Partition) -> Rows:
+        """About `count` interior points that follow a partition, and a few at the edges in case it overlooks them."""
+        domain, asked = domain_of(frame.problem), count
+        while True:
+            points, volumes = partition.place(self._shifted(asked))
+            if domain.region is not None:
+                inside = domain.inside(points)
+                points, volumes = points[inside], volumes[inside]
+            if len(points) >= 0.8 * count or asked >= _MOST_CANDIDATES:
+                break
+            asked = min(_MOST_CANDIDATES, int(asked * (count + 8) / (len(points) + 1)))
+        unit = np.empty((count // _EDGE_POINTS_IN, len(frame.box)))
+        self._draw_to_edges(frame, unit)
+        edges = np.array(frame.box)[:, 0] + 2 * frame.half * unit
+        edges = edges if domain.region is None else edges[domain.inside(edges)]
+        shares = np.concatenate([volumes, np.full(len(edges), K["edge"] * volumes.mean())])
+        points = np.concatenate([points, edges])
+        return Rows(term, points, np.zeros_like(points), np.zeros(len(points)), shares / shares.sum())
+
+    def choose(self, rows: Rows, masses: Array, count: int, fairness: float) -> Rows:
+        """Choose rows in proportion to their masses.
+
+        With a fairness of 1 the chosen rows weigh what they stand for, so that means stay the same; with 0 they all
+        weigh the same, so that where the mass is counts for more.
+        """
+        chosen, shares = np.arange(len(rows)), rows.shares
+        if count < len(rows):
+            chance = np.minimum(1, masses * count / masses.sum())
+            chance += (1 - chance) * (count - chance.sum()) / (len(rows) - chance.sum())
+            # Evenly spaced marks along the rows, which lie cell by cell or in Sobol's order, keep the choice spread.
+            chosen = np.searchsorted(np.cumsum(chance), self.rng.random() + np.arange(count)).clip(max=len(rows) - 1)
+            shares = rows.shares[chosen] / chance[chosen]
+        return rows.take(chosen, shares**fairness / np.sum(shares**fairness))
 
     def _shifted(self, count: int) -> Array:
         while len(self._unit) < count:
@@ -94,7 +118,6 @@ class Sampler:
         return unit - np.floor(unit)
 
     def _draw_to_edges(self, frame: Frame, unit: Array) -> None:
-        # Every fourth Sobol point lies in one strip, so these are drawn anew.
         unit[:] = self.rng.random(unit.shape)
         for index, axis in enumerate(frame.problem.axes):
             column = unit[:, index]

@@ -24,11 +24,16 @@ def jet_size(frame: Frame, jet: Jet) -> float:
 
 
 def linearised(
-    frame: Frame, rows: Rows, constants: Sequence[float], state: Mapping[Jet, "float | Array"], side: int = 1
+    frame: Frame,
+    rows: Rows,
+    constants: Sequence[float],
+    state: Mapping[Jet, "float | Array"],
+    sides: Array | None = None,
 ) -> tuple[Array, dict[Jet, Array]]:
     """A residual and its slope in each jet, about the offsets plus `state`."""
     residual = rows.term.residual
-    values: dict[sympy.Symbol, object] = dict(fixed_parts(rows, sides_for(frame.problem, rows, side)))
+    sides = sides_for(frame.problem, rows) if sides is None else sides
+    values: dict[sympy.Symbol, object] = dict(fixed_parts(rows, sides))
     values |= {symbol: np.float64(constants[index]) for symbol, index in residual.inferred.items()}
     for symbol, jet in residual.jets.items():
         values[symbol] = np.add(state.get(jet, 0.0), 0.0 if any(jet.orders) else frame.offsets[jet.unknown])
@@ -48,20 +53,29 @@ class Balance:
     data_weight: float = 1.0
 
     def __call__(self, rows: Rows) -> tuple[Rows, Array]:
-        sizes = {
-            jet: self.frame.scales[jet.unknown] * jet_size(self.frame, jet) for jet in rows.term.residual.jets.values()
-        }
-        state = {jet: size * _STATES for jet, size in sizes.items()}
-        square = np.zeros((len(_STATES), 1))
-        for side in (1,) if rows.term.switch is None else (1, 0):
-            for jet, slope in linearised(self.frame, rows, self.constants, state, side)[1].items():
-                square = square + np.square(slope * sizes[jet])
-        finite = np.isfinite(square)
-        strength = np.sqrt(np.where(finite, square, 0).sum(0) / np.maximum(1, finite.sum(0)))
+        strength = self._strength(rows, sides_for(self.frame.problem, rows))
+        # A missed flux moves the field most in the weakest material, wherever it was missed.
+        for sides in _materials(len(self.frame.problem.switches)):
+            other = self._strength(rows, sides[:, None] + np.zeros(len(rows)))
+            strength = np.where((other > 0) & ((other < strength) | (strength == 0)), other, strength)
         # A coefficient that vanishes somewhere must not give that place all the weight.
         strength = np.maximum(strength, 1e-3 * np.median(strength) or strength.mean() or 1.0)
         emphasis = {"equation": np.sqrt(self.ratio), "data": self.data_weight}.get(rows.term.kind, 1.0)
         return rows, emphasis * np.sqrt(rows.shares) / strength
+
+    def _strength(self, rows: Rows, sides: Array) -> Array:
+        jets = rows.term.residual.jets.values()
+        sizes = {jet: self.frame.scales[jet.unknown] * jet_size(self.frame, jet) for jet in jets}
+        _, slopes = linearised(self.frame, rows, self.constants, {jet: sizes[jet] * _STATES for jet in jets}, sides)
+        square = sum((np.square(slopes[jet] * sizes[jet]) for jet in jets), np.zeros_like(_STATES))
+        finite = np.isfinite(square)
+        return np.sqrt(np.where(finite, square, 0).sum(0) / np.maximum(1, finite.sum(0)))
+
+
+def _materials(switches: int) -> Array:
+    """Settings of the switches that reach each branch of nested choices: one alone, or all up to one, either way."""
+    settings = np.vstack([np.eye(switches), np.tri(switches)])
+    return np.unique(np.vstack([settings, 1 - settings]), axis=0) if switches else settings
 
 
 def first_guess(frame: Frame, samples: Sequence[Rows], constants: Sequence[float]) -> Frame:

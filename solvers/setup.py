@@ -24,7 +24,7 @@ from solvers.work import Meter
 
 _OSCILLATORY = 5.0
 _MOST_HARMONICS = 16
-_PILOT_WIDTH, _PILOT_POINTS, _PILOT_STEPS, _PILOTS = 10, 256, 10, 3
+_PILOT_WIDTH, _PILOT_POINTS, _PILOT_STEPS, _PILOTS = 12, 256, 8, 4
 _SCALE_SLACK = 3.0
 K = dict(reach=1.5, harm=1, corners=1, freach=1.0)
 
@@ -64,7 +64,7 @@ class Builder:
         return Network((like.network.sizes[0], *[width] * self.recipe.depth, like.network.sizes[-1])).size
 
     def _random(self, frame: Frame, widths: tuple[int, ...], fourier: bool, reach: Array) -> Piece:
-        network = Network((len(reach), *widths, len(frame.scales)), bool(fourier))
+        network = Network((len(reach), *widths, frame.outputs), bool(fourier))
         weights = network.initial(reach, self.sampler.rng)
         return Piece(
             frame, network, torch.cat([weights, weights.new_zeros(len(self.problem.inferred))]).to(self.device)
@@ -85,8 +85,7 @@ class Builder:
             *_, last = islice(gauss_newton(loss, piece.weights, Context(self.recipe, dict)), _PILOT_STEPS)
             piece = replace(piece, weights=last.weights)
             # Where the scales are far too small, the fit crawls, but its linearisation sees the whole way.
-            corrected = corrected_values(piece, before, points, self.sampler, self.meter)
-            values, misfit = (piece.values(points), last.loss**0.5) if corrected is None else (corrected, 0)
+            values, misfit = corrected_values(piece, before, points, self.sampler, self.meter)
             moved = np.sqrt(np.mean((values - np.array(frame.offsets)[:, None]) ** 2, axis=1))
             if not np.isfinite(moved).all():
                 break

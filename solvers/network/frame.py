@@ -27,15 +27,20 @@ class Inputs:
     """[unknowns, channels, points]"""
     mixing: Tensor
     """[unknowns, field channels, output channels, points]: Leibniz's rule for the envelope, with all scales."""
+    heads: Tensor | None
+    """[heads, 1, 1, points]: which set of outputs holds at each point, where there are switches."""
 
     def fields(self, outputs: Tensor) -> Tensor:
+        if self.heads is not None:
+            outputs = (outputs.unflatten(-3, (len(self.heads), -1)) * self.heads).sum(-4)
         if self.mixing.ndim == 3:
             return torch.addcmul(self.lift, self.mixing, outputs.double())
         return (self.mixing * outputs.double().unsqueeze(-3)).sum(-2).add_(self.lift)
 
     def pull_back(self, sensitivity: Tensor) -> Tensor:
         mixed = self.mixing * sensitivity if self.mixing.ndim == 3 else (self.mixing * sensitivity.unsqueeze(2)).sum(1)
-        return mixed.to(self.features.dtype)
+        mixed = mixed.to(self.features.dtype)
+        return mixed if self.heads is None else (mixed * self.heads).flatten(0, 1)
 
 
 @dataclass(frozen=True)
@@ -62,6 +67,11 @@ class Frame:
         others = 2 * self.harmonics * (len(self.box) - len(plain)) + len(self.problem.switches) + len(self.corners)
         return [*plain, *[None] * others]
 
+    @property
+    def outputs(self) -> int:
+        """Neighbours across a switch have outputs of their own, so that one can move while the other holds still."""
+        return len(self.scales) * (len(self.problem.switches) + 1)
+
     @cached_property
     def _lifts(self) -> list[tuple[sympy.Expr, sympy.Expr]]:
         values = [found for index in self.built_in if (found := face_value(self.problem.conditions[index]))]
@@ -85,7 +95,9 @@ class Frame:
         else:
             lifted, mixing = np.zeros_like(gains), gains
             lifted[:, 0, 0] = self.offsets
-        return Inputs(features, torch.as_tensor(lifted, device=device), torch.as_tensor(mixing, device=device))
+        owners = np.arange(len(sides) + 1).reshape(-1, 1, 1, 1) == sides.sum(0)
+        heads = torch.as_tensor(owners, dtype=dtype, device=device) if len(sides) else None
+        return Inputs(features, torch.as_tensor(lifted, device=device), torch.as_tensor(mixing, device=device), heads)
 
     def _features(self, points: Array, sides: Array, jets: Jets, stretch: Array) -> Array:
         features = np.zeros((len(self.feature_axes), len(jets), len(points)))

@@ -13,10 +13,10 @@ from solvers.loss import Loss
 from solvers.memory import most_rows
 from solvers.phases.protocol import Context, Step
 
-_ATTEMPTS = 12
-_LEAST_DAMPING = {torch.float32: 2e-8, torch.float64: 1e-19}
+_ATTEMPTS = 16
+_LEAST_DAMPING = {torch.float32: 2e-7, torch.float64: 1e-19}
 _MOST_DAMPING = 1e3
-K = dict(every=2, d1=1 / 3, d2=1.5, d4=4.0, fail=8.0)
+K = dict(every=3, d1=1 / 3, d2=1.0, d4=2.0, fail=4.0)
 
 
 def gauss_newton(loss: Loss, weights: Tensor, context: Context) -> Iterator[Step]:
