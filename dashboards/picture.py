@@ -13,7 +13,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.scale import LogScale
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+from numpy.typing import ArrayLike, NDArray
 
 from dashboards.table import printable
 
@@ -88,10 +90,17 @@ def label(text: object, most: int = 28) -> str:
 
 def log_scale(axes: Axes, which: str = "y") -> None:
     """Call it once the data are drawn."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Data has no positive values")
-        getattr(axes, f"set_{which}scale")("log", nonpositive="mask")
-    log_ticks(getattr(axes, f"{which}axis"))
+    axis = getattr(axes, f"{which}axis")
+    if not np.isfinite(axis.get_minpos()) or axis.get_data_interval()[1] <= 0:  # nothing positive was drawn
+        axes.set(**{f"{which}lim": (1e-16, 1)})
+    axes.set(**{f"{which}scale": LogScale(axis, nonpositive="mask")})
+    log_ticks(axis)
+
+
+def drawable(values: ArrayLike) -> NDArray[np.float64]:
+    """Held within sizes at which an axis does not overflow. NaN stays, and leaves a gap."""
+    held = np.clip(np.asarray(values, float), -1e100, 1e100)
+    return np.where(np.abs(held) < 1e-100, 0, held)
 
 
 def log_ticks(axis: Axis) -> None:

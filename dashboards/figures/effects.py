@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from dashboards.figures.history import Score
-from dashboards.picture import BLUE, GREY, Picture, label, log_scale, panels
+from dashboards.picture import BLUE, GREY, Picture, drawable, label, log_scale, panels
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ def effects(responses: Sequence[Response], score: Score) -> Picture:
     def draw() -> Figure:
         figure, all_axes = panels(len(responses), min(3, len(responses)), height=2.5, top=0.15)
         for response, axes in zip(responses, all_axes, strict=True):
-            low, middle, high = response.band
+            low, middle, high = drawable(response.band)
             axes.sharey(all_axes[0])
             if response.scale == "category":
                 places = np.arange(len(middle))

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
-from dashboards.picture import BLACK, VERMILION, Picture, label, legend_above, log_scale, log_ticks, panels
+from dashboards.picture import BLACK, VERMILION, Picture, drawable, label, legend_above, log_scale, log_ticks, panels
 
 Array = NDArray[np.float64]
 DECADES = 4
@@ -30,7 +30,7 @@ class Lines:
 
     def draw(self, axes: Axes) -> None:
         for (name, values), style in zip(self.lines.items(), ["-", "--", "-.", ":"] * len(self.lines), strict=False):
-            axes.plot(self.x, values, style, linewidth=1 if self.log else 1.8, label=name)
+            axes.plot(self.x, drawable(values), style, linewidth=1 if self.log else 1.8, label=name)
         if self.reference:
             axes.plot(
                 *self.reference, "--" if len(self.reference[0]) > 20 else "x", color=BLACK, lw=1, label="reference"
@@ -58,14 +58,14 @@ class Map:
     """The maps that share this one's colour scale."""
 
     def draw(self, axes: Axes) -> None:
-        known = np.ma.masked_invalid([self.values, *self.peers]).compressed()
+        known = np.ma.masked_invalid(drawable([self.values, *self.peers])).compressed()
         low, high = (known.min(), known.max()) if known.size else (0.0, 0.0)
         if self.log:
             high = high or 1e-16
             colours, norm = "magma", LogNorm(high / 10**DECADES, high)
-            values = np.maximum(self.values, high / 10**DECADES)
+            values = np.maximum(drawable(self.values), high / 10**DECADES)
         else:
-            colours, norm, values = "viridis", Normalize(low, high), self.values  # type: ignore[assignment]
+            colours, norm, values = "viridis", Normalize(low, high), drawable(self.values)  # type: ignore[assignment]
         aspect = "equal" if self.to_scale else "auto"
         image = axes.imshow(
             values, colours, norm, aspect=aspect, interpolation="none", origin="lower", extent=self.extent

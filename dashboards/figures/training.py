@@ -9,7 +9,19 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from dashboards.picture import BLACK, GREEN, ORANGE, PURPLE, SKY, VERMILION, Picture, legend_above, log_scale, panels
+from dashboards.picture import (
+    BLACK,
+    GREEN,
+    ORANGE,
+    PURPLE,
+    SKY,
+    VERMILION,
+    Picture,
+    drawable,
+    legend_above,
+    log_scale,
+    panels,
+)
 
 WORK_LABEL = "work (about one second of one core)"
 
@@ -39,7 +51,7 @@ def _draw(axes: Axes, curve: Curve) -> None:
         spans.setdefault(phase, []).append((start, end - start))
         start = end
     whole_height = axes.get_xaxis_transform()
-    losses = np.ma.masked_invalid([step.loss for step in curve.steps])
+    losses = drawable([step.loss for step in curve.steps])
     axes.plot([step.work for step in curve.steps], losses, color=BLACK, linewidth=1, label="loss")
     if len(curve.errors):
         axes.plot(*np.transpose(curve.errors), "o-", color=VERMILION, markersize=4, linewidth=1, label=curve.score)

@@ -119,10 +119,7 @@ def analyse(
         surrogate.fit,
         Share.of(shares.noise).importance,
         len(used),
-        effects=lambda: [
-            _effect(space, batches, index, outcomes.unit * surrogate.mean, outcomes.unit * surrogate.scale)
-            for index in order
-        ],
+        effects=lambda: [_effect(space, batches, index, surrogate, outcomes.unit) for index in order],
     )
 
 
@@ -131,7 +128,7 @@ def _tied(one: Array, other: Array) -> bool:
     return bool(low < 1e-3 and high > -1e-3)
 
 
-def _effect(space: Space, batches: list[Draws], index: int, mean: float, scale: float) -> Effect:
+def _effect(space: Space, batches: list[Draws], index: int, surrogate: Surrogate, unit: float) -> Effect:
     knob, others = space.knobs[index], 64
     count = len(knob.values)
     levels = np.unique(np.linspace(0, count - 1, count if knob.positions is None else 24).round().astype(int))
@@ -139,5 +136,7 @@ def _effect(space: Space, batches: list[Draws], index: int, mean: float, scale: 
     points[:, index] = np.repeat((knob.chances.cumsum() - knob.chances / 2)[levels], others)
     spread = space.spread(points)
     curves = np.hstack([draws(spread)[:, 1:].reshape(len(levels), others, -1).mean(1) for draws in batches])
-    band = np.quantile(mean + scale * curves, [INTERVAL[0], 0.5, INTERVAL[1]], axis=1)
+    band = np.quantile(surrogate.mean + surrogate.scale * curves, [INTERVAL[0], 0.5, INTERVAL[1]], axis=1)
+    with np.errstate(over="ignore"):
+        band = np.sort(unit * band, axis=0)
     return Effect(knob, [knob.values[level] for level in levels], band)

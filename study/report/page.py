@@ -12,7 +12,7 @@ from dashboards.figures.importances import Bar, importances
 from dashboards.figures.pruning import pruning
 from dashboards.figures.training import WORK_LABEL
 from dashboards.page import Page
-from dashboards.picture import Picture
+from dashboards.picture import Picture, drawable
 from dashboards.table import Table
 from study import records
 from study.plots import trial_training
@@ -31,7 +31,7 @@ def study_page(summary: Summary, storage: RDBStorage) -> Page:
     blocks = [
         tables.overview(summary),
         tables.importances(summary),
-        importance_picture(summary),
+        _importances(summary),
         summary.analysis.pairs and tables.pairs(summary),
         _effects(summary),
         winner and tables.leaders(summary),
@@ -44,7 +44,7 @@ def study_page(summary: Summary, storage: RDBStorage) -> Page:
     return Page(title, [block for block in blocks if isinstance(block, Table | Picture)])
 
 
-def importance_picture(summary: Summary) -> Picture | None:
+def _importances(summary: Summary) -> Picture | None:
     bars = [
         Bar(each.name, each.main.importance, each.main.low, each.main.high, each.total.importance, each.forest)
         for each in summary.analysis.importances
@@ -55,9 +55,14 @@ def importance_picture(summary: Summary) -> Picture | None:
 def _run(trial: FrozenTrial, goal: Objective) -> Run:
     stride = goal.settings.budget / records.STEPS if goal.settings else 1
     reported = sorted(trial.intermediate_values.items())
-    curve = [(step * stride, goal.score(value)) for step, value in reported if math.isfinite(value)]
+    curve = [(step * stride, float(drawable(goal.score(value)))) for step, value in reported if math.isfinite(value)]
     infinite = trial.state == TrialState.COMPLETE and not math.isfinite(goal.of(trial))
-    return Run(trial.number, "diverged" if infinite else _ENDINGS[trial.state], goal.of(trial), curve)
+    return Run(
+        trial.number,
+        "diverged" if infinite else _ENDINGS[trial.state],
+        float(drawable(goal.of(trial))) if not infinite else math.nan,
+        curve,
+    )
 
 
 def _effects(summary: Summary) -> Picture | None:

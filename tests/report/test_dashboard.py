@@ -121,5 +121,5 @@ def test_a_missing_database_and_a_taken_port_are_named(sqlite_url):
     with pytest.raises(InputError, match="no study is stored here"):
         dashboard(sqlite_url)
     open_storage(sqlite_url, create=True)
-    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(InputError, match="in use.*--port"):
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(InputError, match=r"in use.*--port"):
         dashboard(sqlite_url, port=taken.getsockname()[1])

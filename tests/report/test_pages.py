@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from dashboards.figures.fields import Lines, Map, fields
 from dashboards.figures.training import Curve, training
 from pinnsmith.comparison_page import comparison_files, comparison_table, error_in_time
 from pinnsmith.field_pictures import field_pictures
@@ -95,6 +96,17 @@ def test_a_model_that_blew_up_can_still_be_drawn(problem):
     broken = Model(tuple(replace(piece, weights=piece.weights * np.nan) for piece in trained(problem).model.pieces))
     pictures = [*field_pictures(broken).values(), training(Curve([Record(0.0, 0.0, "adam", np.nan)]))]
     assert all(picture.export(dpi=30).startswith(b"\x89PNG") for picture in pictures)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("pair", [(0, 0), (3, 3), (np.nan, np.inf), (-1e308, 1e308), (1e-320, 1e308)], ids=str)
+def test_extreme_values_never_stop_a_figure(pair):
+    values = np.array(pair, float)
+    lines = [Lines("x", "u", np.arange(2), {"": np.abs(values) if log else values}, log=log) for log in (False, True)]
+    maps = [
+        Map("", "x", "y", (0, 1, 0, 1), (np.abs(values) if log else values)[None], log=log) for log in (False, True)
+    ]
+    assert all(fields("", "", parts).export(dpi=30).startswith(b"\x89PNG") for parts in (lines, maps))
 
 
 def test_phases_and_the_trigger_are_marked():

@@ -142,6 +142,15 @@ def test_studies_with_nothing_to_show_still_get_every_format(value):
         assert "Too few trials" in text or "constant" in text
 
 
+def test_the_largest_float_as_a_penalty_is_put_down_to_its_knob():
+    def objective(trial):
+        return sys.float_info.max if trial.suggest_float("step", 0, 1) > 0.6 else trial.suggest_float("x", 0, 1)
+
+    summary = summarise(foreign_study(objective, 20))
+    assert json.loads(render(summary, "json"))["importances"][0]["name"] == "step"
+    assert study_page(summary, None).html().count("<img") == 3
+
+
 def test_names_stay_text_in_a_terminal_a_spreadsheet_and_latex(nasty):
     assert "\x1b" not in render(nasty, "table")
     assert {each["name"] for each in json.loads(render(nasty, "json"))["importances"]} == {*NASTY, "c"}
