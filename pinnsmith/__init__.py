@@ -9,6 +9,7 @@ _HOMES = {
     "load": "pinnsmith.solving",
     "search": "pinnsmith.searching",
     "InputError": "solvers.errors",
+    "ServiceError": "study.errors",
 }
 __all__ = list(_HOMES)
 

@@ -7,7 +7,10 @@ from pinnsmith.commands.check import check
 from pinnsmith.commands.cluster import cluster
 from pinnsmith.commands.compare import compare
 from pinnsmith.commands.dashboard import dashboard
+from pinnsmith.commands.init import init
 from pinnsmith.commands.landscape import landscape
+from pinnsmith.commands.predict import predict
+from pinnsmith.commands.problems import problems
 from pinnsmith.commands.report import report
 from pinnsmith.commands.search import search
 from pinnsmith.commands.solve import solve
@@ -30,8 +33,11 @@ def _commands() -> None:
     pass
 
 
+app.command()(init)
+app.command()(problems)
 app.command()(check)
 app.command()(solve)
+app.command()(predict)
 app.command()(search)
 app.command()(best)
 app.command()(compare)

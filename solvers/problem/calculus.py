@@ -92,7 +92,7 @@ def _by_argument(node: sympy.Expr, index: int) -> sympy.Expr:
         return sympy.Mul(*node.args[:index], *node.args[index + 1 :])
     if node.is_Pow:
         return node * sympy.log(node.base) if index else node.exp * node.base ** (node.exp - 1)
-    if isinstance(node, sympy.floor):
+    if isinstance(node, sympy.floor | sympy.Heaviside):
         return sympy.S.Zero
     if isinstance(node, sympy.erf | sympy.erfc):
         return (2 if isinstance(node, sympy.erf) else -2) / math.sqrt(math.pi) * exp(-(node.args[0] ** 2))

@@ -17,11 +17,14 @@ ROUNDING = 1e-6
 
 
 def spread(count: int, dimensions: int) -> Array:
-    """Fixed, evenly spread points of the unit cube: multiples of the powers of a generalised golden ratio."""
-    ratio = 2.0
-    for _ in range(40):
-        ratio = (1 + ratio) ** (1 / (dimensions + 1))
-    return (0.5 + np.outer(np.arange(1, count + 1), ratio ** -np.arange(1.0, dimensions + 1))) % 1
+    """Fixed, evenly spread points of the unit cube: Halton's, shifted off the round numbers where formulas break."""
+    columns = []
+    for base in (2, 3, 5, 7, 11, 13, 17, 19)[:dimensions]:
+        column = np.zeros(1)
+        while len(column) < count:
+            column = (column + np.arange(base)[:, None] / (base * len(column))).ravel()
+        columns.append((column[:count] + base**0.5) % 1)
+    return np.column_stack(columns)
 
 
 @dataclass(frozen=True)

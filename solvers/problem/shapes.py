@@ -20,7 +20,7 @@ class Piece(Protocol):
     def measure(self) -> float: ...
 
     def locate(self, unit: Array) -> tuple[Array, Array]:
-        """Map [n, at least dimensions - 1] points of the unit cube evenly onto it: points, NaN if lost, and unit normals."""
+        """Map points of the unit cube evenly onto it: the points, NaN where lost, and their unit normals."""
 
 
 class Shape(Protocol):

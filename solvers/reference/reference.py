@@ -40,6 +40,13 @@ class Reference:
         return np.inf if np.isnan(error) else error
 
 
+def distance(fields: Array, others: Array) -> float:
+    """The error of `others`, were `fields` right."""
+    if not np.isfinite(fields).all():
+        return np.inf
+    return Reference("classical", Samples(fields, fields)).error(others)
+
+
 def _rms(values: Array) -> float:
     with np.errstate(over="ignore"):
         return float(np.sqrt(np.mean(np.square(values, dtype=float))))

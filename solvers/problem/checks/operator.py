@@ -108,8 +108,8 @@ def degree(entries: Sequence[Entry], weight: Callable[[Entry], int], complete: b
     for entry in entries:
         cell = equations.index(entry.equation), unknowns.index(entry.jet.unknown)
         table[cell] = max(table[cell], weight(entry))
-    if min(table.shape) <= 1 or np.trace(table) == table.max(axis=1).sum():
-        return int(table.max(initial=0) if min(table.shape) <= 1 else np.trace(table))
-    from scipy.optimize import linear_sum_assignment
+    if np.trace(table) == table.max(axis=1, initial=0).sum():
+        return int(np.trace(table))
+    from scipy.sparse import csgraph, csr_array  # Its import takes half the time of scipy.optimize's.
 
-    return int(table[linear_sum_assignment(table, maximize=True)].sum())
+    return int(table[csgraph.min_weight_full_bipartite_matching(csr_array(1000.0 - table))].sum())
