@@ -16,6 +16,8 @@ from optuna.storages import BaseStorage
 
 from dashboards.picture import Picture
 
+NOTE_DPI = 90
+"""The dashboard does not scale a note's pictures to fit."""
 _OUR_PART = "\n\n[//]: # (What follows is drawn from the study, and edits to it are not kept.)\n\n"
 
 
@@ -53,7 +55,7 @@ def dashboard_app(storage: BaseStorage, artifacts: Any, views: Views, writable: 
     def picture(study: int, trial: int, name: str) -> bottle.HTTPResponse:
         if (found := views.trial_picture(study, trial, name)) is None:
             raise bottle.HTTPError(404, "No such picture.")
-        return bottle.HTTPResponse(found.export(), content_type="image/png")
+        return bottle.HTTPResponse(found.export(dpi=NOTE_DPI), content_type="image/png")
 
     (detail,) = (route for route in app.routes if route.callback.__name__ == "get_study_detail")
     detail.plugins.append(lambda view: _with_notes(view, views))

@@ -15,7 +15,7 @@ from study.plots import trial_training
 from study.report.live import LiveSummaries
 from study.report.page import study_page
 from study.report.summary import objective_of
-from study.report.tables import tables_of
+from study.report.tables import importances, overview, pairs
 
 _PICTURES = {"training": records.HISTORY, "solution": records.MODEL, "residual": records.MODEL}
 
@@ -34,7 +34,9 @@ class StudyViews:
             return Table("No report", (), [], [str(error)]).markdown()
         if summaries is None:
             return "The importances are being computed. Reload this page in a few seconds."
-        return "\n\n".join(table.markdown() for summary in summaries for table in tables_of(summary))
+        tables = [make(summary) for summary in summaries for make in (overview, importances, pairs)]
+        note = "\n\n".join(table.markdown() for table in tables if table.rows or table.notes)
+        return note.replace(" |", "&emsp; |")  # the dashboard gives cells no padding
 
     def study_page(self, study: int) -> str:
         pages = [study_page(summary, self.storage) for summary in self.summaries.of(study, fresh=True) or []]

@@ -87,7 +87,7 @@ def _maps(model: Model, slices: list[Slice], samples: Samples | None, remarks: s
 
     predicted = [_on(part, model.values, count) for part in slices]
     residuals = [np.abs(_on(part, model.residuals, len(problem.equations))) for part in slices]
-    equations = stacked([f"equation {number + 1}" for number in range(len(problem.equations))], residuals, log=True)
+    equations = stacked([f"residual {number + 1}" for number in range(len(problem.equations))], residuals, log=True)
     solution = stacked(problem.unknowns, predicted)
     pictures = {
         "solution": fields("Solution", "The prediction." + remarks, solution),

@@ -12,6 +12,12 @@ OFFLINE = [
     "--disable-sync",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+# Without a GPU, the dashboard's spinners take a whole core.
+STILL = """
+const still = new CSSStyleSheet()
+still.replaceSync("* { animation: none !important; transition: none !important }")
+document.adoptedStyleSheets = [still]
+"""
 
 
 @pytest.fixture(scope="module")
@@ -28,6 +34,7 @@ def page(browser):
     """Fails the test if a script fails or if anything is asked of another machine."""
     page, faults = browser.new_page(viewport={"width": 1400, "height": 1000}), []
     page.set_default_timeout(90_000)
+    page.add_init_script(STILL)
     page.on("pageerror", faults.append)
     local = ("http://127.0.0.1:", "data:", "blob:")
     page.on("request", lambda request: request.url.startswith(local) or faults.append(request.url))
