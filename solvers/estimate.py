@@ -1,39 +1,19 @@
-"""The error of a solution, estimated from the equations alone.
-
-The error e of a solution with residual r satisfies, to first order, L e = -r, where L is the linearised problem. That
-is solved by least squares on fresh points, among the functions that a change of the weights can add. The same solve
-with the residuals' signs shuffled shows what a residual of this size could do unseen, which is large wherever the
-problem amplifies small misses. Both are carried from each window of time into the next.
-"""
+"""The error of a solution, estimated from the equations alone and carried from each window of time into the next."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from solvers import work
-from solvers.batch import Batch, inferred_values
-from solvers.linalg import DampedLeastSquares
-from solvers.loss import Loss
-from solvers.memory import most_rows
+from solvers.corrections import MOST_DIRECTIONS, correct
 from solvers.piece import Piece
 from solvers.problem.problem import Array
-from solvers.problem.symbols import Jet
-from solvers.sampling import Rows, Sampler
-from solvers.scaling import Balance
-from solvers.terms import given_term
+from solvers.sampling import Sampler
 
-MOST_DIRECTIONS = 2000
-_ROWS_A_DIRECTION = 4
-_POOL = 2
-_ADAPTATIONS = 3
-_SHUFFLES = 12
 _FIELD_POINTS = 1024
-_DAMPINGS = (1e-16, 1e-15, 1e-14, 1e-12, 1e-10)
-_DATA_WEIGHT = 0.03
-K = dict(last=None)
+# What no change of the weights removes from the residual is rough, and integrating a rough function shrinks it.
+_REMAINDER_GAIN = 0.1
 
 
 @dataclass(frozen=True)
@@ -52,31 +32,6 @@ class Estimate:
         return float(np.nan_to_num((self.errors / self.spreads).max(), nan=np.inf, posinf=np.inf))
 
 
-@dataclass(frozen=True)
-class _Corrections:
-    """Changes of a piece's weights, [directions, 1 + shuffles], that stand for samples of its error."""
-
-    piece: Piece
-    directions: Tensor
-    changes: Tensor
-    residual: float
-    remainder: float
-    """The weighted residual, and what no such change removes of it."""
-    standard_errors: tuple[float | None, ...]
-
-    def at(self, points: Array, jet: Jet, meter: work.Meter) -> Tensor:
-        """[points, 1 + shuffles]"""
-        piece, count = self.piece, len(points)
-        rows = Rows(given_term("data", piece.frame.problem, jet), points, 0 * points, np.zeros(count), np.ones(count))
-        batch = Batch(piece.frame, piece.network, [(rows, rows.shares)], torch.float64, piece.weights.device, meter)
-        return batch.linearise(piece.weights)[1][self.directions].T @ self.changes
-
-    def of_fields(self, points: Array, meter: work.Meter) -> Array:
-        """[unknowns, points, 1 + shuffles]"""
-        fields = [Jet(unknown, (0,) * points.shape[1]) for unknown in range(len(self.piece.frame.scales))]
-        return torch.stack([self.at(points, jet, meter) for jet in fields]).cpu().numpy()
-
-
 def estimate_error(
     pieces: Sequence[Piece],
     sampler: Sampler,
@@ -88,90 +43,21 @@ def estimate_error(
     problem, carried = pieces[0].frame.problem, None
     squares, moments, lengths, residual = [], [], [], 0.0
     for piece in pieces:
-        carried = _correct(piece, before, carried, sampler, meter, most)
+        carried = correct(piece, before, sampler, meter, carried, most)
         points, _ = sampler.locate(piece.frame, problem.interior, _FIELD_POINTS)
         samples = np.square(carried.of_fields(points, meter)).mean(1)
-        squares.append([samples[:, 0], samples[:, 1:].mean(1), (carried.remainder * np.array(piece.frame.scales)) ** 2])
+        rough = _REMAINDER_GAIN * carried.remainder * np.array(piece.frame.scales)
+        squares.append(samples[:, 0] + samples[:, 1:].mean(1) + rough**2)
         moments.append(piece.values(points))
         lengths.append(np.prod(piece.frame.half / pieces[0].frame.half))
         before, residual = piece, max(residual, carried.residual)
-    parts = np.average(squares, axis=0, weights=lengths)
-    errors = np.sqrt(parts[0] + parts[1] + 0.01 * parts[2])
+    errors = np.sqrt(np.average(squares, axis=0, weights=lengths))
     mean = np.average([values.mean(1) for values in moments], axis=0, weights=lengths)
     spreads = np.sqrt(np.average([((v - mean[:, None]) ** 2).mean(1) for v in moments], axis=0, weights=lengths))
     # A field that cannot be told from a constant has no spread to be relative to.
     scales = np.max([piece.frame.scales for piece in pieces], axis=0)
-    constant = (spreads < 10 * errors) & (spreads < 0.1 * scales)
+    at_rest = np.hypot(spreads, mean - pieces[0].frame.offsets) < np.minimum(10 * errors, 0.1 * scales)
+    constant = at_rest | (spreads < np.minimum(10 * errors, 1e-6 * scales))
     assert carried is not None
     spreads = np.where(constant | (spreads == 0), scales, spreads)
-    K["last"] = (np.sqrt(parts) / spreads).max(1)
     return Estimate(errors, spreads, residual, carried.standard_errors)
-
-
-def corrected_values(
-    piece: Piece, before: Piece | None, points: Array, sampler: Sampler, meter: work.Meter
-) -> tuple[Array, float]:
-    """The fields with their estimated error taken off, [unknowns, points], and the residual that is left."""
-    corrections = _correct(piece, before, None, sampler, meter, MOST_DIRECTIONS)
-    return piece.values(points) + corrections.of_fields(points, meter)[..., 0], corrections.remainder
-
-
-def _correct(
-    piece: Piece, before: Piece | None, carried: _Corrections | None, sampler: Sampler, meter: work.Meter, most: int
-) -> _Corrections:
-    weights, device, size = piece.weights, piece.weights.device, piece.network.size
-    chosen = np.sort(sampler.rng.permutation(size)[:most])
-    directions = torch.as_tensor(np.concatenate([chosen, np.arange(size, len(weights))]), device=device)
-    balance = Balance(piece.frame, piece.constants, data_weight=_DATA_WEIGHT)
-    points = _ROWS_A_DIRECTION * max(256, len(directions))
-    loss = Loss(piece.network, balance, points, torch.float64, device, sampler, meter, before.field if before else None)
-    for _ in range(_ADAPTATIONS):
-        pool = loss.pool(_POOL)
-        by_term = pool.by_term(pool.residuals(weights))
-        all_rows = loss.adapt(pool, by_term, fairness=1)
-    residual = sum(r @ r for rows, r in zip(pool.rows, by_term, strict=True) if rows.term.kind != "data") ** 0.5
-
-    # A few rows at a time, since the Jacobian in all the weights of a large network would not fit.
-    step, count = max(256, most_rows(len(weights), torch.float64, device) // 4), sum(map(len, all_rows))
-    jacobian, right = weights.new_empty(len(directions), count), weights.new_empty(count, 1 + _SHUFFLES)
-    measured, done = torch.zeros(count, dtype=torch.bool, device=device), 0
-    for whole in all_rows:
-        for rows in (whole.take(slice(start, start + step)) for start in range(0, len(whole), step)):
-            span, done = slice(done, done + len(rows)), done + len(rows)
-            residuals, part = loss.batch_of([rows]).linearise(weights)
-            signs = np.c_[np.ones(len(rows)), sampler.rng.choice([-1.0, 1.0], (len(rows), _SHUFFLES))]
-            jacobian[:, span], right[span] = part[directions], residuals[:, None] * weights.new_tensor(signs)
-            measured[span] = rows.term.kind == "data"
-            if rows.term.kind == "handover" and rows.term.jet and carried:
-                right[span] -= weights.new_tensor(balance(rows)[1][:, None]) * carried.at(
-                    rows.points, rows.term.jet, meter
-                )
-
-    system = DampedLeastSquares(jacobian)
-    meter.add(work.gram_cost(*jacobian.shape, torch.float64) + work.cholesky_cost(len(directions), torch.float64))
-    if not any(system.factorise(damping) for damping in _DAMPINGS):
-        return _Corrections(piece, directions, weights.new_zeros(len(directions), 1 + _SHUFFLES), np.inf, np.inf, ())
-    changes = system.step(right)
-    left = right[:, 0] + changes[:, 0] @ jacobian
-    standard_errors = _standard_errors(piece, system, left, measured)
-    return _Corrections(piece, directions, changes, residual, left[~measured].norm().item(), standard_errors)
-
-
-def _standard_errors(
-    piece: Piece, system: DampedLeastSquares, left: Tensor, measured: Tensor
-) -> tuple[float | None, ...]:
-    """The sandwich estimate, which needs no stated noise level and allows a different one for each field."""
-    problem, errors = piece.frame.problem, []
-    _, slopes = inferred_values(problem, piece.weights[piece.network.size :])
-    readings, count = int(measured.sum()), len(slopes)
-    for index, (slope, value) in enumerate(zip(slopes, piece.constants, strict=True)):
-        unit = left.new_zeros(len(system.jacobian), 1)
-        unit[index - count] = 1
-        column = system.solve(unit)[:, 0]
-        influence = column @ system.jacobian
-        # How far the measured values move, in their own scales, as the constant moves by its own size.
-        response = (influence[measured].norm() / column[index - count]).item() / _DATA_WEIGHT
-        size = max(abs(value), float(slope))
-        error = (influence * left).norm().item() * float(slope) * (readings / max(1e-9, readings - count)) ** 0.5
-        errors.append(error if response * size / float(slope) > 1e-4 and error < size else None)
-    return tuple(errors)

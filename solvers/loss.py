@@ -15,7 +15,8 @@ from solvers.scaling import Balance
 from solvers.terms import Fields, Term, terms_of
 from solvers.work import Meter, host_cost
 
-K = dict(pool=2, fair=0.75)
+_POOL = 2
+_FAIRNESS = 0.75
 _LARGEST_POOL = 1 << 16
 
 
@@ -41,11 +42,11 @@ class Loss:
 
     def validate(self, weights: Tensor, redraw: bool = False) -> float:
         """Score the weights on a pool of points that they have never seen; `redraw` takes the next points from it."""
-        pool = self.pool(max(1, min(K["pool"], _LARGEST_POOL // self.points)))
+        pool = self.pool(max(1, min(_POOL, _LARGEST_POOL // self.points)))
         residuals = pool.by_term(pool.residuals(weights))
         if redraw:
-            self.batch = self.batch_of(self.adapt(pool, residuals, K["fair"]))
-        return _validation_score(pool.rows, residuals)
+            self.batch = self.batch_of(self.adapt(pool, residuals, _FAIRNESS))
+        return validation_score(pool.rows, residuals)
 
     def raise_precision(self) -> bool:
         """Ask for float64 from the next draw on. True if that is a change."""
@@ -76,6 +77,9 @@ class Loss:
         """Choose from a pool where the residual is large, and make later pools denser there."""
         chosen, counts = [], self._counts()
         for rows, values in zip(pool.rows, residuals, strict=True):
+            # A field may stray out of a root's domain here and there; the other points can still pull it back.
+            if (finite := np.isfinite(values)).any():
+                rows, values = rows.take(finite), values[finite]
             size = np.nan_to_num(np.abs(values) * np.sqrt(rows.shares), nan=0, posinf=0)
             masses = rows.shares + size / (size.sum() or 1)
             if rows.term.kind == "equation":
@@ -95,8 +99,12 @@ class Loss:
         )
 
 
-def _validation_score(rows: list[Rows], residuals: list[Array]) -> float:
-    """The mean absolute residual, which ranks errors better than the mean square. Noisy data call for squares."""
+def validation_score(rows: list[Rows], residuals: list[Array]) -> float:
+    """The mean absolute residual, which ranks errors better than the mean square. Noisy data call for squares.
+
+    A residual that is not a number counts as a miss by the field's whole scale.
+    """
+    residuals = [np.where(np.isfinite(r), r, np.sqrt(each.shares)) for each, r in zip(rows, residuals, strict=True)]
     if any(each.term.kind == "data" for each in rows):
         return float(np.sqrt(sum(values @ values for values in residuals)))
     return float(np.linalg.norm([np.abs(r) @ np.sqrt(each.shares) for each, r in zip(rows, residuals, strict=True)]))

@@ -5,9 +5,15 @@ from solvers.terms import time_orders
 from solvers.trainer import Trainer
 from solvers.window import Window
 
-K = dict(steps=30, stints=4, good=5e-2, hope=0.7, share=0.5, widen=1.1)
+_STEPS = 24
+_STINTS = 4
+_WHOLE_GOAL = 5e-3
+_EXPECTED_GAIN = 0.7
+_BUDGET_SHARE = 0.5
+_WIDENING = 1.15
+_WINDOW_GOAL = 3e-3
 _MOST_WINDOWS = 256
-_HOPELESS = 0.1
+_HOPELESS = 0.03
 
 
 def can_march(problem: Problem) -> bool:
@@ -28,8 +34,14 @@ def march(trainer: Trainer, method: str) -> None:
     while True:
         start, stop = window.best.frame.box[time]
         length, began = stop - start, clock.work
-        allowance = K["share"] * clock.work_left() * length / (axis.high - start)
-        settled, stints = _settle(trainer, window, method, K["good"] * (length / whole) ** 0.5, allowance)
+        allowance = _BUDGET_SHARE * clock.work_left() * length / (axis.high - start)
+        settled, stints = _settle(
+            trainer,
+            window,
+            method,
+            _WHOLE_GOAL if length == whole else _WINDOW_GOAL * (length / whole) ** 0.5,
+            allowance,
+        )
         if trainer.status:
             return
         # The shortest windows that what is left of the budget can pay for.
@@ -37,7 +49,8 @@ def march(trainer: Trainer, method: str) -> None:
         shorter = max(length / (4 if window.score > _HOPELESS else 2), affordable, whole / _MOST_WINDOWS)
         if not settled and shorter < 0.6 * length:
             trainer.windows.pop()
-            length, width = shorter, width * K["widen"]
+            # Where shorter windows have not helped, the trouble may lie in space.
+            length, width = shorter, width * (_WIDENING if length < whole / 10 else 1)
         elif stop == axis.high:
             return
         else:
@@ -51,11 +64,11 @@ def march(trainer: Trainer, method: str) -> None:
 def _settle(trainer: Trainer, window: Window, method: str, goal: float, allowance: float) -> tuple[bool, int]:
     """Whether the window came within the goal, and in how many stints."""
     limit = trainer.clock.work + allowance
-    for stint in range(1, K["stints"] + 1):
+    for stint in range(1, _STINTS + 1):
         before = window.score
-        going = trainer.fit(window, method, K["steps"])
+        going = trainer.fit(window, method, _STEPS)
         if trainer.status or (window.score < 3 * goal and trainer.estimate([window]) < goal):
             return True, stint
-        if not going or window.score > K["hope"] * before or trainer.clock.work > limit:
+        if not going or window.score > _EXPECTED_GAIN * before or trainer.clock.work > limit:
             break
     return False, stint

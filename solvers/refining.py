@@ -6,11 +6,14 @@ import torch
 
 from solvers import work
 from solvers.memory import most_rows
+from solvers.scaling import DATA_WEIGHT
 from solvers.trainer import Trainer
 from solvers.window import Window
 
-K = dict(steps=30, gain=0.5, growth=1.25, payoff=25)
-_DATA_WEIGHT = 0.03
+_STEPS = 30
+_EXPECTED_GAIN = 0.5
+_GROWTH = 1.25
+_STEPS_TO_PAY_OFF = 25
 _ROUNDING = 1e-14
 _LAGGING = 0.1
 
@@ -28,7 +31,7 @@ def refine(trainer: Trainer, method: str) -> None:
             return
         # The last sweep is cut short evenly, so that every window takes up what the one before it hands over.
         sweep_cost = sum(step_costs.values())
-        steps = max(2, math.ceil(min(K["steps"], 0.9 * clock.work_left() / sweep_cost))) if sweep_cost else K["steps"]
+        steps = max(2, math.ceil(min(_STEPS, 0.9 * clock.work_left() / sweep_cost))) if sweep_cost else _STEPS
         slow, alive = [], False
         for window in windows:
             if window.before:
@@ -38,14 +41,14 @@ def refine(trainer: Trainer, method: str) -> None:
             if trainer.status:
                 return
             step_costs[window], alive = (clock.work - began) / steps, alive or going
-            if not going or window.score > K["gain"] * score:
+            if not going or window.score > _EXPECTED_GAIN * score:
                 slow.append(window)
         worst = max(window.score for window in windows)
         if worst < _ROUNDING:
             trainer.status = "converged"
             return
         for window in slow:
-            if window.discount_data(_DATA_WEIGHT):
+            if window.discount_data(DATA_WEIGHT):
                 alive = True
             elif trainer.recipe.grow and window.score > _LAGGING * worst:
                 alive |= _grow(trainer, window, step_costs)
@@ -56,14 +59,14 @@ def refine(trainer: Trainer, method: str) -> None:
 def _grow(trainer: Trainer, window: Window, step_costs: dict[Window, float]) -> bool:
     """Widen the network, if memory allows and the budget leaves the larger one enough steps to pay off."""
     network, rows = window.best.network, window.loss.batch.size
-    width = math.ceil(network.width * K["growth"])
+    width = math.ceil(network.width * _GROWTH)
     factor = (width / network.width) ** 2
     weights, more_rows = round(network.size * factor), round(rows * factor)
     cost = step_costs[window] * factor**2 + work.gram_cost(weights, more_rows, torch.float64) * (1 - 1 / factor)
     sweep_cost = sum(step_costs.values()) - step_costs[window] + cost
     if (
         more_rows > most_rows(weights, torch.float64, window.loss.device)
-        or K["payoff"] * sweep_cost > trainer.clock.work_left()
+        or _STEPS_TO_PAY_OFF * sweep_cost > trainer.clock.work_left()
     ):
         return False
     window.widen(width)

@@ -13,9 +13,10 @@ from solvers.terms import Fields, Term
 
 _EDGE_EVERY = 4
 _EDGE_POINTS_IN = 16
-K = dict(edge=0.3)
+_EDGE_SHARE = 0.3
 _MOST_CANDIDATES = 1 << 21
 _FEWEST_ON_A_PLACE = 16
+_READINGS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ class Sampler:
         self._draw_to_edges(frame, unit)
         edges = np.array(frame.box)[:, 0] + 2 * frame.half * unit
         edges = edges if domain.region is None else edges[domain.inside(edges)]
-        shares = np.concatenate([volumes, np.full(len(edges), K["edge"] * volumes.mean())])
+        shares = np.concatenate([volumes, np.full(len(edges), _EDGE_SHARE * volumes.mean())])
         points = np.concatenate([points, edges])
         return Rows(term, points, np.zeros_like(points), np.zeros(len(points)), shares / shares.sum())
 
@@ -136,7 +137,7 @@ def row_counts(terms: list[Term], points: int) -> list[int]:
         if term.kind == "equation":
             return max(_FEWEST_ON_A_PLACE, points // equations)
         if term.kind == "data":
-            return max(points, 512)
+            return max(points, _READINGS_AT_ONCE)
         dimension = term.place.dimension - (term.kind == "handover")
         cover = 4 * points ** (dimension / terms[0].place.dimension)
         return int(max(_FEWEST_ON_A_PLACE, min(most, cover))) if dimension else 1

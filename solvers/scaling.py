@@ -12,6 +12,8 @@ from solvers.problem.problem import Array
 from solvers.problem.symbols import Jet
 from solvers.sampling import Rows
 
+DATA_WEIGHT = 0.03
+"""Of measurements against the equations, once found: low enough that noise cannot bend the physics."""
 _WAVENUMBER = 2.0
 _ROUNDING = 1e-11
 # Typical states of a field, in units of its scale. The last stays inside the domain of roots and logarithms.

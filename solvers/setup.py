@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 import torch
 
-from solvers.estimate import corrected_values
+from solvers.corrections import correct
 from solvers.loss import Loss
 from solvers.network.corners import corners_of
 from solvers.network.frame import Box, Frame
@@ -26,7 +26,7 @@ _OSCILLATORY = 5.0
 _MOST_HARMONICS = 16
 _PILOT_WIDTH, _PILOT_POINTS, _PILOT_STEPS, _PILOTS = 12, 256, 8, 4
 _SCALE_SLACK = 3.0
-K = dict(reach=1.5, harm=1, corners=1, freach=1.0)
+_REACH = 1.5
 
 
 def survey(problem: Problem, box: Box, sampler: Sampler, before: Fields | None) -> tuple[Frame, Array]:
@@ -44,19 +44,19 @@ class Builder:
     def __init__(self, problem: Problem, recipe: Recipe, sampler: Sampler, device: torch.device, meter: Meter) -> None:
         self.problem, self.recipe, self.sampler, self.device, self.meter = problem, recipe, sampler, device, meter
         self._built_in = built_in_conditions(problem) if recipe.conditions == "auto" else ()
-        self._corners = corners_of(problem) if recipe.features != "plain" and K["corners"] else ()
+        self._corners = corners_of(problem) if recipe.features != "plain" else ()
 
     def start(self, box: Box, width: int, before: Piece | None) -> tuple[Piece, Array]:
         """An untrained piece, and the largest first-layer weight that a new unit should give each feature."""
         frame, waves = survey(self.problem, box, self.sampler, before.field if before else None)
         periodic = [wave for wave, axis in zip(waves, self.problem.axes, strict=True) if axis.periodic]
-        harmonics = max(K["harm"], round(max(periodic, default=0) / np.pi * 0.5), round(self.recipe.frequency))
+        harmonics = max(1, round(max(periodic, default=0) / np.pi * 0.5), round(self.recipe.frequency))
         built_in = tuple(index for index in self._built_in if reaches(frame, self.problem.conditions[index].place))
         frame = replace(frame, built_in=built_in, corners=self._corners, harmonics=min(_MOST_HARMONICS, harmonics))
 
         along = np.array([0.0 if axis is None else waves[axis] for axis in frame.feature_axes])
         fourier = self.recipe.features == "fourier" or (self.recipe.features == "auto" and along.max() > _OSCILLATORY)
-        reach = self.recipe.frequency * np.maximum(K["reach"] / np.sqrt(len(along) / 2), K["freach"] * along * fourier)
+        reach = self.recipe.frequency * np.maximum(_REACH / np.sqrt(len(along) / 2), along * fourier)
         frame = self._rescaled(frame, fourier, reach, before)
         return self._random(frame, (width,) * self.recipe.depth, fourier, reach), reach
 
@@ -81,16 +81,19 @@ class Builder:
             loss = Loss(
                 piece.network, balance, _PILOT_POINTS, torch.float64, self.device, self.sampler, self.meter, fields
             )
-            loss.batch = loss.pool(1)
+            loss.validate(piece.weights, redraw=True)
             *_, last = islice(gauss_newton(loss, piece.weights, Context(self.recipe, dict)), _PILOT_STEPS)
             piece = replace(piece, weights=last.weights)
             # Where the scales are far too small, the fit crawls, but its linearisation sees the whole way.
-            values, misfit = corrected_values(piece, before, points, self.sampler, self.meter)
+            corrections = correct(piece, before, self.sampler, self.meter)
+            values = piece.values(points) + corrections.of_fields(points, self.meter)[..., 0]
             moved = np.sqrt(np.mean((values - np.array(frame.offsets)[:, None]) ** 2, axis=1))
             if not np.isfinite(moved).all():
                 break
             # A fit that failed tends to zero, so a scale shrinks only as far as the fit is good.
-            scales = np.maximum(moved, np.maximum(1e-2 * first, min(1, 20 * misfit) * np.array(frame.scales)))
+            scales = np.maximum(
+                moved, np.maximum(1e-2 * first, min(1, 20 * corrections.remainder) * np.array(frame.scales))
+            )
             settled = (np.abs(np.log(scales / frame.scales)) < np.log(_SCALE_SLACK)).all()
             frame = replace(frame, scales=tuple(map(float, scales)))
             if settled:

@@ -16,6 +16,8 @@ HEADER_WITHIN = 100
 BLOCK = 20_000
 
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", "?"}
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]|#+\d)|```")  # but not a spreadsheet's #DIV/0! or ####
+_SPACED = re.compile(r"(?<=\d)[ \u00a0\u202f'’](?=\d{3}(?!\d))")
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:\{mark}\d{{3}})+") for mark in ",."}
 
 
@@ -29,7 +31,10 @@ def read_table(
     start, separator, header, columns = _find_header(head, names, len(required))
     numbers = _Numbers(separator)
     rows = _rows(chain(head[start + 1 :], lines), separator, start + 1, header)
-    empty = True
+    first = list(islice(rows, 1))
+    if first and _holds_units([first[0][1][column] for column in columns.values()]):
+        first = []
+    rows, empty = chain(first, rows), True
     while block := list(islice(rows, BLOCK)):
         places = np.array([line for line, _ in block])
         table = np.full((len(block), len(names)), np.nan)
@@ -46,10 +51,12 @@ def read_table(
         raise InputError("it has no rows below its header")
 
 
-def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+def _split(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Rows, each with the number of lines read so far."""
     if separator == " ":
-        return (line.split() for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        return enumerate((line.split() for line in lines), 1)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    return ((reader.line_num, cells) for cells in reader)
 
 
 def _find_header(head: list[str], names: list[str], required: int) -> tuple[int, str, list[str], dict[int, int]]:
@@ -58,7 +65,7 @@ def _find_header(head: list[str], names: list[str], required: int) -> tuple[int,
     for start, line in enumerate(head):
         for separator in ",;\t| ":
             try:
-                cells = next(_split([line.lstrip("#% ")], separator), [])
+                _, cells = next(_split([line.lstrip("#% ")], separator), (0, []))
             except csv.Error:
                 continue
             matches = [_matches(name, cells, names) for name in names]
@@ -87,13 +94,21 @@ def _matches(name: str, cells: list[str], names: list[str]) -> list[int]:
     return [index for index, title in enumerate(titles) if title.lower() == name.lower()]
 
 
+def _holds_units(cells: list[str]) -> bool:
+    """Whether the row below the header is one such as s, K, m/s2."""
+    return not any(re.match(r"#|\W*\d(?!\s*/)", cell) for cell in cells) and any(
+        cell.strip().lower() not in _MISSING and "inf" not in cell.lower() for cell in cells
+    )
+
+
 def _rows(lines: Iterable[str], separator: str, skipped: int, header: list[str]) -> Iterator[tuple[int, list[str]]]:
     """Rows as wide as the header, without empty ones, comments and repeats of the header."""
     line, width = skipped, len(header)
     try:
-        for line, cells in enumerate(_split(lines, separator), skipped + 1):
+        for read, cells in _split(lines, separator):
+            line = skipped + read
             joined = "".join(cells).strip()
-            if not joined or cells == header or (joined[0] == "#" and not joined.upper().startswith("#N/A")):
+            if not joined or cells == header or _COMMENT.match(joined):
                 continue
             if len(cells) != width:
                 if "".join(cells[width:]).strip() or (separator == " " and len(cells) < width):
@@ -102,7 +117,7 @@ def _rows(lines: Iterable[str], separator: str, skipped: int, header: list[str])
                 cells += [""] * (width - len(cells))
             yield line, cells
     except csv.Error as error:
-        raise InputError(f"line {line + 1}: {error}") from None
+        raise InputError(f"line {line + 1}: {error}", hint="Look for a stray quotation mark.") from None
 
 
 class _Numbers:
@@ -135,7 +150,7 @@ class _Numbers:
             )
 
     def _cell(self, cell: str, line: int, name: str) -> float:
-        text = cell.strip().replace("−", "-")
+        text = _SPACED.sub("", cell.strip().replace("−", "-"))
         if text.lower() in _MISSING:
             return math.nan
         if "," in text and "." in text:

@@ -38,7 +38,7 @@ def train(
     """The opening phases run on the whole domain. The last one marches and grows, where the recipe allows that."""
     if budget.work is None and budget.seconds is None:
         budget = replace(budget, seconds=DEFAULT_SECONDS, tol=budget.tol or DEFAULT_TOLERANCE)
-    with torch.no_grad():
+    with torch.inference_mode():
         trainer = Trainer(problem, recipe, budget, seed, choose_device(device), watch)
         window, until = trainer.add_window(recipe.width), 0.0
         for index, phase in enumerate(recipe.phases, 1):

@@ -8,7 +8,8 @@ import torch
 
 from solvers import work
 from solvers.checks import data_misfit, unresolved_layer
-from solvers.estimate import MOST_DIRECTIONS, Estimate, estimate_error
+from solvers.corrections import MOST_DIRECTIONS
+from solvers.estimate import Estimate, estimate_error
 from solvers.model import Model
 from solvers.sampling import Sampler
 
@@ -34,7 +35,7 @@ def judge(model: Model, seconds: float | None = None) -> Verdict:
     """`seconds` is roughly what the judging may take."""
     problem = model.problem
     sampler = Sampler(len(problem.axes), np.random.default_rng(0))
-    with torch.no_grad():
+    with torch.inference_mode():
         estimate = estimate_error(model.pieces, sampler, work.Meter(), most=_directions(model, seconds))
     names = [constant.name for constant in problem.inferred]
     standard_errors = dict.fromkeys(names) | dict(zip(names, estimate.standard_errors, strict=False))
@@ -71,14 +72,14 @@ def _directions(model: Model, seconds: float | None) -> int:
 
 def _too_large(model: Model, estimate: Estimate) -> str:
     if not math.isfinite(estimate.relative):
-        return "The equations are not finite on this solution. Look for roots, logarithms or divisions that it leaves."
+        return "The equations are not finite on this solution. Look at their roots, logarithms and divisions."
     name = model.problem.unknowns[int(np.argmax(estimate.errors / estimate.spreads))]
     limit = "over" if estimate.relative >= TRUSTED_ERROR else "too close to"
     opening = f"The estimated error of {name} is {estimate.relative:.2%}, {limit} the limit of {TRUSTED_ERROR:.0%}."
     if estimate.residual * 300 < estimate.relative:
         return (
-            f"{opening} The residual is small, but the problem turns small misses into large errors. Look for a missing "
-            "condition, a resonance, growing modes or noisy data; more time helps if the solution is unique."
+            f"{opening} The residual is small, but the problem turns small misses into large errors. Look for a "
+            "missing condition, a resonance, growing modes or noisy data; more time helps if the solution is unique."
         )
     return (
         f"{opening} The residual is still large. Give the run more time or the recipe auto, or run a search; "

@@ -9,6 +9,7 @@ from functools import lru_cache
 
 import numpy as np
 import sympy
+from scipy.optimize import brentq
 
 from solvers.network.jets import Jets, jets_for
 from solvers.network.lift import disagree, face_value, probes
@@ -88,16 +89,8 @@ def _breaks(problem: Problem, value: sympy.Expr, index: int, points: Array) -> l
     """Where initial values jump or kink across a plane: at a periodic seam, or where a test on one axis flips."""
     axis, x = problem.axes[index], axis_symbol(index)
     levels = [test.lhs - test.rhs for test in value.atoms(sympy.core.relational.Relational)]
-    levels += [node.args[0] for node in value.atoms(sympy.Abs, sympy.sign, sympy.Heaviside)]
-    levels += [node.args[0] - node.args[1] for node in value.atoms(sympy.Min, sympy.Max)]
-    levels += [
-        level.subs(inner, sign * inner.args[0])
-        for level in levels
-        for inner in level.atoms(sympy.Abs)
-        for sign in (1, -1)
-    ]
-    lines = [level for level in levels if level.free_symbols == {x} and level.diff(x).is_number and level.diff(x) != 0]
-    roots = sorted({float(-level.subs(x, 0) / level.diff(x)) for level in lines})
+    levels += [node.args[0] for node in value.atoms(sympy.Heaviside)]
+    roots = sorted({root for level in levels if level.free_symbols == {x} for root in _roots(level, x, axis)})
     pairs = [(root, root) for root in roots if axis.low < root < axis.high] + [(axis.high, axis.low)] * axis.periodic
     step, plain = _STEP * (axis.high - axis.low), jets_for([(0,) * len(problem.axes)])
 
@@ -112,3 +105,11 @@ def _breaks(problem: Problem, value: sympy.Expr, index: int, points: Array) -> l
         elif np.abs((after[1] - after[0]) - (before[0] - before[1])).max() > 0.02 * _STEP * spread:
             breaks.append((right, True))
     return breaks
+
+
+def _roots(level: sympy.Expr, x: sympy.Symbol, axis: Axis) -> list[float]:
+    formula, grid = Formulas([level]), np.linspace(axis.low, axis.high, 1000)
+    with np.errstate(all="ignore"):
+        flips = np.flatnonzero(np.diff(np.sign(formula({x: grid})[0])) ** 2 == 4)[:_MOST_CORNERS]
+        roots = [brentq(lambda at: formula({x: np.float64(at)})[0], *grid[i : i + 2], xtol=1e-14 * grid.std()) for i in flips]
+    return [float(f"{root:.14g}") for root in roots]

@@ -19,7 +19,8 @@ from solvers.problem.problem import Array
 
 Layers = list[tuple[Tensor, Tensor]]
 _OUTPUT_GAIN = 0.1
-K = dict(g=1.0, fg=0.3)
+# Small weights after the sines keep the first residual free of their harmonics.
+_FOURIER_GAIN = 0.3
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class Network:
         parts = [first.ravel(), np.pi * centres[:, 0] if self.fourier else -(first * centres).sum(1)]
         for before, after in pairwise(self.sizes[1:]):
             parts += [
-                rng.normal(0, (K["fg"] if self.fourier else K["g"]) * before**-0.5, after * before),
+                rng.normal(0, (_FOURIER_GAIN if self.fourier else 1.0) * before**-0.5, after * before),
                 rng.normal(0, 0.1, after),
             ]
         parts[-2:] = [_OUTPUT_GAIN * parts[-2], 0 * parts[-1]]

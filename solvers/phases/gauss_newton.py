@@ -16,7 +16,10 @@ from solvers.phases.protocol import Context, Step
 _ATTEMPTS = 16
 _LEAST_DAMPING = {torch.float32: 2e-7, torch.float64: 1e-19}
 _MOST_DAMPING = 1e3
-K = dict(every=3, d1=1 / 3, d2=1.0, d4=2.0, fail=4.0)
+_REDRAW_EVERY = 3
+_LENGTHS = {1.0: 1 / 3, 0.5: 1.0, 0.25: 2.0}
+"""Step lengths to try, each with what its success multiplies the damping by."""
+_AFTER_FAILURE = 4.0
 
 
 def gauss_newton(loss: Loss, weights: Tensor, context: Context) -> Iterator[Step]:
@@ -28,7 +31,7 @@ def gauss_newton(loss: Loss, weights: Tensor, context: Context) -> Iterator[Step
         found = _descend(loss.batch, weights, residuals, jacobian, context)
         failures = 0 if found else failures + 1
         weights, value = found or (weights, (residuals @ residuals).item())
-        redraw = crowded or not found or steps % K["every"] == 0
+        redraw = crowded or not found or steps % _REDRAW_EVERY == 0
         if context.damping < _LEAST_DAMPING[loss.dtype] or not found:
             redraw |= loss.raise_precision()
             context.damping = min(max(context.damping, _LEAST_DAMPING[torch.float64]), 1.0)
@@ -50,12 +53,12 @@ def _descend(
             velocity = system.step(residuals)
             # What the linear model misses after a full step bends the path, so that it follows a curved valley.
             bend = system.step(batch.residuals(weights + velocity) - residuals - velocity.to(batch.dtype) @ jacobian)
-            for length, factor in ((1.0, K["d1"]), (0.5, K["d2"]), (0.25, K["d4"])):
+            for length, factor in _LENGTHS.items():
                 trial = weights + length * velocity + length**2 * bend
                 if (lower := batch.residuals(trial).square().sum().item()) < value:
                     context.damping *= factor
                     return trial, lower
         if context.damping > _MOST_DAMPING:
             break
-        context.damping *= K["fail"]
+        context.damping *= _AFTER_FAILURE
     return None

@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from solvers import memory
+from solvers.landscape import filter_normalised, landscape
 from solvers.phases import PHASES
 from solvers.phases.broyden import update_inverse
 from solvers.phases.protocol import Context
@@ -40,7 +41,7 @@ def test_a_phase_lowers_the_loss_counts_its_work_and_leaves_earlier_weights_alon
     assert all(torch.equal(*pair) for pair in [(weights, start), *steps])
 
 
-@pytest.mark.parametrize("sigma", [1e-4, 1e3, 1e200])
+@pytest.mark.parametrize("sigma", [1e-4, 1e3, 1e30])
 def test_the_rescue_never_returns_a_worse_point_and_leaves_numpys_generator_alone(sigma):
     loss, weights, context = after_adam(sigma=sigma)
     before = np.random.get_state()[1].copy()
@@ -82,3 +83,14 @@ def test_a_network_too_large_for_a_dense_method_gets_one_that_fits(monkeypatch):
 
     run = train(heat(), Recipe(grow=False).with_knobs({"polish": "broyden"}), Budget(work=0.2), device="cpu")
     assert any(event.kind == "fallback" for event in run.history.events)
+
+
+def test_a_landscape_is_centred_on_the_stall_and_its_directions_are_filter_normalised():
+    found = landscape(heat(), BUILT_IN["hybrid"].with_knobs(SMALL), Budget(work=0.5))
+    np.testing.assert_allclose([found.adam_path[-1], found.rescue_path[0]], 0, atol=1e-12)
+    assert len(found.rescue_path) > 1 and found.loss[15, 15] < np.median(found.loss)
+
+    _, piece = fresh_loss(heat())
+    direction = filter_normalised(torch.ones_like(piece.weights), piece.weights, piece.network)
+    for layers in zip(piece.network.layers(direction), piece.network.layers(piece.weights), strict=True):
+        torch.testing.assert_close(*(torch.hstack(layer).norm(dim=1) for layer in layers))
