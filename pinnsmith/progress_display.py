@@ -53,7 +53,7 @@ def progress_display(quiet: bool = False) -> Iterator[Show]:
         undo.callback(optuna.logging.set_verbosity, optuna.logging.get_verbosity())
         undo.callback(log.setLevel, log.level)
         undo.callback(log.removeHandler, display)
-        optuna.logging.set_verbosity(logging.WARNING)
+        optuna.logging.set_verbosity(logging.ERROR)
         log.setLevel(logging.INFO)
         log.addHandler(display)
         if display.console.is_terminal:

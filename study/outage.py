@@ -8,7 +8,7 @@ from typing import ParamSpec, TypeVar
 import tenacity
 from optuna.exceptions import StorageInternalError
 from sqlalchemy.engine import URL
-from sqlalchemy.exc import DBAPIError, OperationalError
+from sqlalchemy.exc import DBAPIError, OperationalError, PendingRollbackError
 
 from study.errors import DatabaseAway, ServiceError
 from study.storage import cause_of, is_sqlite, shown
@@ -46,7 +46,9 @@ class Patience:
         if is_sqlite(self.url):
             passing = "locked" in cause
         else:
-            dropped = isinstance(error, OperationalError) or getattr(error, "connection_invalidated", False)
+            # The second is what remains after Optuna has tried again on a connection that was cut.
+            dropped = isinstance(error, OperationalError | PendingRollbackError)
+            dropped = dropped or getattr(error, "connection_invalidated", False)
             passing = dropped and getattr(getattr(error, "orig", None), "pgcode", None) != _DISK_FULL
         if passing:
             return DatabaseAway(f"The database {shown(self.url)} is out of reach: {cause}")

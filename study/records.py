@@ -5,7 +5,6 @@ budget. A trial that diverged is COMPLETE with WORST_ERROR. One that was lost ru
 FAIL only once it has run out of attempts.
 """
 
-import json
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -14,7 +13,6 @@ import optuna
 from optuna.trial import FrozenTrial, TrialState
 
 from solvers.errors import InputError
-from solvers.progress import Event, History, Record
 
 FORMAT = 1
 STEPS = 10
@@ -94,12 +92,3 @@ def leading(study: optuna.Study) -> list[FrozenTrial]:
 def bounded(error: float) -> float:
     """An error that has a logarithm: NaN is as bad as can be."""
     return min(max(float(error), LEAST_ERROR), WORST_ERROR) if math.isfinite(error) else WORST_ERROR
-
-
-def history_to_bytes(history: History) -> bytes:
-    return json.dumps({"format": FORMAT} | vars(history), default=vars).encode()
-
-
-def history_from_bytes(content: bytes) -> History:
-    stored = json.loads(content)
-    return History([Record(**record) for record in stored["records"]], [Event(**event) for event in stored["events"]])

@@ -18,11 +18,11 @@ from solvers.recipe import BUILT_IN, Recipe
 
 POLISHES = ("gauss-newton", "broyden", "lbfgs")
 # These decide which of the other knobs act, so they are drawn first.
-_STRUCTURAL = ("polish", "rescue", "features")
+_STRUCTURAL = ("polish", "rescue")
 _NEEDED_PHASE = {
     "learning_rate": "adam",
     "warmup": "adam",
-    "patience": "rescue",
+    "patience": "adam",
     "population": "rescue",
     "sigma": "rescue",
     "history": "lbfgs",
@@ -59,8 +59,6 @@ class Space:
 
 
 def acts(knob: str, recipe: Recipe) -> bool:
-    if knob == "frequency":
-        return recipe.features != "plain"
     return knob not in _NEEDED_PHASE or any(phase.method == _NEEDED_PHASE[knob] for phase in recipe.phases)
 
 

@@ -2,13 +2,14 @@
 
 import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 
 import optuna
 from optuna.exceptions import UpdateFinishedTrialError
+from optuna.samplers import BaseSampler
 from optuna.storages import BaseStorage
 from optuna.trial import TrialState
 from sqlalchemy.engine import URL
@@ -41,6 +42,7 @@ class Plan:
     trials: int
     seed: int
     timing: Timing
+    sampler: Callable[[Space, int, int], BaseSampler] = sampler_for
 
     @cached_property
     def ledger(self) -> Ledger:
@@ -64,7 +66,7 @@ def run_trial(plan: Plan, worker: str, device: str) -> None:
     # The trial is finished already if this worker was given up and another took over.
     with _heartbeat(plan.ledger, trial_id), suppress(UpdateFinishedTrialError):
         stored = next(trial for trial in reversed(study.get_trials(deepcopy=False)) if trial._trial_id == trial_id)
-        study.sampler = sampler_for(plan.space, plan.seed, stored.number)
+        study.sampler = plan.sampler(plan.space, plan.seed, stored.number)
         trial = optuna.Trial(study, trial_id)
         plan.space.draw(partial(suggest, trial))
         recipe = plan.space.base.with_knobs(plan.storage.get_trial_params(trial_id))
@@ -102,7 +104,7 @@ def _store(
         records.SECONDS: float(result.seconds),
         records.SEED: seed,
     }
-    files = {records.RECIPE: recipe.to_toml().encode(), records.HISTORY: records.history_to_bytes(result.history)}
+    files = {records.RECIPE: recipe.to_toml().encode(), records.HISTORY: result.history.to_bytes()}
     if result.model is not None:
         files[records.MODEL] = result.model
     state, value = TrialState.PRUNED if pruned else TrialState.COMPLETE, math.log10(error)

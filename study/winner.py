@@ -50,4 +50,4 @@ def stored_winner(storage: RDBStorage, study: optuna.Study) -> Winner:
             f"On {len(rerun.errors)} fresh seeds: median {rerun.median:.2e}, {rerun.low:.2e} to {rerun.high:.2e}."
         )
     trained_with = Recipe.model_validate(tomllib.loads(recipe.decode()))
-    return Winner(model, records.history_from_bytes(history), trained_with, facts, description)
+    return Winner(model, History.from_bytes(history), trained_with, facts, description)

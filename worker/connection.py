@@ -5,10 +5,10 @@ import subprocess
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 import psutil
 import ray
+from ray._common.utils import get_system_memory
 from ray._private.services import find_node_ids
 from ray._private.utils import get_num_cpus
 from ray._raylet import GcsClient
@@ -16,8 +16,9 @@ from ray.core.generated.gcs_pb2 import GcsNodeInfo
 from ray.exceptions import AuthenticationError, RayError
 
 from solvers.errors import InputError
-from worker.environment import OBJECT_STORE, ray_start
+from worker.environment import OBJECT_STORE, is_here, node_command, ray_folder
 from worker.messages import Opening, Placement
+from worker.ray_start import leave_out
 
 GPU_SHARE = 0.25
 WORKER_MEMORY = 2**30
@@ -37,14 +38,7 @@ def connect(opening: Opening, note: Callable[[str], None]) -> Seats:
     placement, limit = opening.placement, opening.placement.workers
     if placement.address is None:
         limit = limit or _local_workers()
-        ray.init(
-            "local",
-            num_cpus=limit,
-            object_store_memory=OBJECT_STORE,
-            include_dashboard=False,
-            log_to_driver=False,
-            _temp_dir=str(Path.home()),
-        )
+        _start_private(limit)
     else:
         _join(placement.address, str(opening.own_ip))
         if not ray.cluster_resources().get("CPU"):
@@ -80,7 +74,13 @@ def gpu_share(placement: Placement, gpus: float) -> float:
 def _local_workers() -> int:
     process = psutil.Process()
     cores = min(get_num_cpus(), len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else math.inf)
-    return max(1, int(min(cores, ray._common.utils.get_system_memory() // WORKER_MEMORY)))
+    return max(1, int(min(cores, get_system_memory() // WORKER_MEMORY)))
+
+
+def _start_private(workers: int) -> None:
+    leave_out("monitor")
+    quiet = {"include_dashboard": False, "log_to_driver": False}
+    ray.init("local", num_cpus=workers, object_store_memory=OBJECT_STORE, _temp_dir=str(ray_folder()), **quiet)
 
 
 def _join(address: str, own_ip: str) -> None:
@@ -92,17 +92,18 @@ def _join(address: str, own_ip: str) -> None:
         raise InputError("the cluster refused this client's token", address, hint=hint) from None
     except RayError:
         raise InputError("no Ray head answers here", address, hint="Give the head's HOST:PORT.") from None
-    beside = find_node_ids()
-    alive = [node for key, node in nodes.items() if key.hex() in beside and node.state == GcsNodeInfo.ALIVE]
-    if not any(node.node_manager_address == own_ip for node in alive):
-        subprocess.Popen(ray_start(Path.home(), own_ip, f"--address={address}", "--num-cpus=0", "--num-gpus=0"))
-    ray.init(address, log_to_driver=False, _node_ip_address=own_ip)
+    running_here = find_node_ids()
+    alive = (node for key, node in nodes.items() if key.hex() in running_here and node.state == GcsNodeInfo.ALIVE)
+    beside = next(filter(is_here, (node.node_manager_address for node in alive)), None)
+    if beside is None:
+        subprocess.Popen(node_command(own_ip, f"--address={address}", "--num-cpus=0", "--num-gpus=0"))
+    ray.init(address, log_to_driver=False, _node_ip_address=beside or own_ip)
 
 
-def this_machine(own_ip: str) -> dict[str, float]:
-    """Keeps workers beside a SQLite file, which no other machine can share."""
-    nodes = [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
-    if not nodes or any(node["NodeManagerAddress"] != own_ip for node in nodes):
+def this_machine() -> dict[str, float]:
+    """The resource that keeps workers beside a SQLite file, also when other machines join later."""
+    ips = [node["NodeManagerAddress"] for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
+    if not all(map(is_here, ips)):
         hint = "Give --storage a PostgreSQL URL that every node can reach."
         raise InputError("workers on other machines cannot share a SQLite file", hint=hint)
-    return {f"node:{own_ip}": 0.001}
+    return {f"node:{ips[0]}": 0.001}

@@ -14,7 +14,7 @@ from solvers.errors import InputError
 
 DEFAULT_PORT = 6379
 OBJECT_STORE = 256 * 2**20
-_LONGEST_TEMP = 20  # Ray's sockets lie 85 characters below, and a socket's path has 107 at the most
+_LONGEST_TEMP = 16  # Ray's sockets lie 87 characters below, and a socket's path has 107 at the most
 
 
 def private_home() -> Path:
@@ -22,15 +22,28 @@ def private_home() -> Path:
     home = Path(tempfile.mkdtemp(prefix="pinnsmith-", dir=None if short else "/tmp"))
     # Without this file, Ray's head asks the cloud providers' metadata addresses where it runs.
     (home / "ray_bootstrap_config.yaml").write_text("{}\n")
+    for name in (".cache", ".postgresql", ".pg_service.conf"):
+        if os.path.exists(Path.home() / name):
+            (home / name).symlink_to(Path.home() / name)
     return home
+
+
+def given_home() -> Path:
+    """The private home of a process started with `ray_environment`; never the user's own."""
+    return Path(os.environ["PINNSMITH_RAY_HOME"])
+
+
+def ray_folder() -> Path:
+    """Ray makes its folder writable for all, so it lies inside the home, which only we can enter."""
+    return given_home() / "r"
 
 
 def ray_environment(home: Path, token: str | None, one_machine: bool) -> dict[str, str]:
     paths = [str(Path(__file__).parents[1]), *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
     environment = {name: value for name, value in os.environ.items() if name != "RAY_ADDRESS"} | {
         "HOME": str(home),
+        "PINNSMITH_RAY_HOME": str(home),
         "PYTHONUSERBASE": site.getuserbase(),
-        "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache")),
         "PGPASSFILE": os.path.abspath(os.environ.get("PGPASSFILE", Path.home() / ".pgpass")),
         "PYTHONPATH": os.pathsep.join(os.path.abspath(path) for path in paths if path),
         "RAY_TMPDIR": str(home),
@@ -76,17 +89,17 @@ def reach(address: str) -> tuple[str, str]:
         raise InputError(f"cannot reach Ray: {error}", address, hint=hint) from None
 
 
+def is_here(ip: str) -> bool:
+    return any(entry.address == ip for entries in psutil.net_if_addrs().values() for entry in entries)
+
+
 def is_loopback(ip: str) -> bool:
     return ip.startswith("127.")
 
 
-def ray_start(home: Path, ip: str, *options: str) -> list[str]:
-    """The command that runs one node in the foreground."""
-    fixed = ["--block", "--disable-usage-stats", f"--node-ip-address={ip}", f"--temp-dir={home}"]
-    fixed.append(f"--object-store-memory={OBJECT_STORE}")
-    # Workers take free ports, so that several nodes can share a machine.
-    ports = ["--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0"]
-    return [sys.executable, "-P", "-m", "ray.scripts.scripts", "start", *fixed, *ports, *options]
+def node_command(ip: str, *options: str) -> list[str]:
+    """Runs one node in the foreground, given `ray_environment`."""
+    return [sys.executable, "-P", "-m", "worker.ray_start", ip, *options]
 
 
 def end_session(leader: int) -> None:

@@ -36,7 +36,7 @@ def _become_node(ip: str, *options: str) -> NoReturn:
         raise InputError("a cluster needs a token", hint=hint)
     home = environment.private_home()
     variables = environment.ray_environment(home, token, environment.is_loopback(ip))
-    command = environment.ray_start(home, ip, *options)
+    command = environment.node_command(ip, *options)
     os.chdir(home)
     os.execve(command[0], command, variables)
 

@@ -70,6 +70,8 @@ class Pool:
             while self._pipe.poll(0 if ended else timeout):
                 ended.append(self._pipe.recv())
                 self.pending.discard(ended[-1].key)
+                if ended[-1].loss is None:
+                    self._restarts = 0
         except (EOFError, OSError):
             ended += [Outcome(key, loss="Ray stopped") for key in self.pending]
             self._restart()
@@ -125,7 +127,7 @@ class Pool:
         self.close()
         self._restarts += 1
         if self._restarts > RESTARTS:
-            raise ServiceError(f"Ray stopped {self._restarts} times: {cause}")
+            raise ServiceError(f"Ray stopped {self._restarts} times in a row: {cause}")
         _log.warning("Ray stopped. Starting it again.")
         self.pending.clear()
         self._launch()

@@ -8,11 +8,10 @@ import threading
 import traceback
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from pathlib import Path
 from typing import Any, NoReturn
 
 from solvers.errors import InputError
-from worker.environment import end_session
+from worker.environment import end_session, given_home
 from worker.messages import News, Opening
 
 _LEAVE_SECONDS = 3
@@ -30,7 +29,7 @@ def main(pipe: Connection) -> None:
         closed.set()
         if opening.placement.address is not None:
             left.wait(_LEAVE_SECONDS)
-        shutil.rmtree(Path.home(), ignore_errors=True)
+        shutil.rmtree(given_home(), ignore_errors=True)
         _vanish()
 
     threading.Thread(target=listen, daemon=True).start()
@@ -43,7 +42,7 @@ def main(pipe: Connection) -> None:
         seats = connect(opening, lambda note: pipe.send(News("note", note)))
         context, this_machine_only = inbox.get()
         if this_machine_only and opening.own_ip is not None:
-            seats.resources.update(this_machine(opening.own_ip))
+            seats.resources.update(this_machine())
         pipe.send(News("ready", seats.description))
         run_jobs(context, inbox, pipe.send, closed, seats, opening.grace)
     except InputError as error:

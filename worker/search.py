@@ -19,21 +19,21 @@ from worker.pool import Pool
 from worker.supervisor import Supervisor, missing_trials
 
 
-def run_search(plan: Plan, settings: records.Settings, pool: Pool, show: Show = lambda _: None) -> optuna.Study:
+def run_search(plan: Plan, settings: records.Settings, pool: Pool, show: Show, confirm: bool = True) -> optuna.Study:
     """Create or resume the study. Nothing in it changes until both it and the workers have been found in order."""
     storage = open_storage(plan.url, create=True)
     ledger = Ledger(plan.url, plan.timing.grace, plan.timing.outage)
     try:
         study = existing_study(storage, plan.name, settings)
-        if (
-            study is None
-            or missing_trials(study.get_trials(deepcopy=False), plan.trials)
-            or not records.confirmed(study)
-        ):
+        full = study is not None and not missing_trials(study.get_trials(deepcopy=False), plan.trials)
+        if study is None or not full or (confirm and not records.confirmed(study)):
             pool.start(plan, this_machine_only=is_sqlite(plan.url))
             ledger.patience(ensure_study)(storage, plan.name, settings)
             storage.engine.dispose()
-            _complete(plan, pool, ledger, show)
+            study = optuna.Study(plan.name, ledger)
+            _fill(Supervisor(plan, pool, ledger, study), show)
+            if confirm:
+                _confirm(plan, pool, Confirmation(study), show)
         return ledger.patience(optuna.load_study)(study_name=plan.name, storage=storage)
     finally:
         pool.close()
@@ -42,21 +42,18 @@ def run_search(plan: Plan, settings: records.Settings, pool: Pool, show: Show = 
         storage.engine.dispose()
 
 
-def _complete(plan: Plan, pool: Pool, ledger: Ledger, show: Show) -> None:
-    study = optuna.Study(plan.name, ledger)
-    supervisor = Supervisor(plan, pool, ledger, study)
+def _fill(supervisor: Supervisor, show: Show) -> None:
     try:
-        show(_progress(supervisor.trials, plan.trials))
-        supervisor.run(lambda trials: show(_progress(trials, plan.trials)))
+        show(_progress(supervisor.trials, supervisor.plan.trials))
+        supervisor.run(lambda trials: show(_progress(trials, supervisor.plan.trials)))
     except BaseException:
-        pool.close()
+        supervisor.pool.close()
         supervisor.hand_back()
         raise
-    if not records.leading(study):
+    if not records.leading(supervisor.study):
         last = supervisor.trials[-1].user_attrs
         cause = last[records.SETBACKS][-1] if last[records.STATUS] == "failed" else last[records.STATUS]
         raise ServiceError(f"No trial succeeded. The last: {cause}. Raise --trials, or begin another --study")
-    _confirm(plan, pool, Confirmation(study), show)
 
 
 def _confirm(plan: Plan, pool: Pool, confirmation: Confirmation, show: Show) -> None:

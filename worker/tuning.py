@@ -18,6 +18,7 @@ from ray.tune.search import Searcher
 
 from worker.actor import Worker
 from worker.connection import Seats
+from worker.environment import given_home
 from worker.messages import MOST_WORKERS, Outcome
 
 _SETTINGS = {
@@ -52,7 +53,7 @@ def run_jobs(
             trial_dirname_creator=lambda _: "job",
         ),
         run_config=tune.RunConfig(
-            storage_path=str(Path.home() / "tune"),
+            storage_path=str(given_home() / "tune"),
             verbose=0,
             callbacks=[_Watch(source.live, send, closed, grace)],
             checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),

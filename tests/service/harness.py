@@ -2,7 +2,7 @@
 
 import os
 import secrets
-import signal
+import shutil
 import subprocess
 import sys
 import time
@@ -80,11 +80,15 @@ class Process:
         return self.await_(lambda: text in self.err.read_text() + self.out.read_text())
 
     def kill(self):
+        homes = set()
         while family := self.family():
             for process in family:
                 with suppress(psutil.Error):
-                    process.send_signal(signal.SIGKILL)
+                    homes.add(process.environ().get("PINNSMITH_RAY_HOME"))
+                    process.kill()
         self.popen.wait()
+        for home in filter(None, homes):
+            shutil.rmtree(home, ignore_errors=True)
 
 
 class Bench:

@@ -26,6 +26,7 @@ def test_workers_that_die_freeze_or_run_out_of_memory_cost_no_trial(bench, stora
     search.await_(lambda: len(bench.began()) == 2)
     listening = [c.laddr.ip for p in search.family() for c in p.net_connections() if c.status == psutil.CONN_LISTEN]
     assert listening and set(listening) <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+    assert os.stat(search.named("raylet")[0].environ()["HOME"]).st_mode & 0o077 == 0
 
     killed, frozen = map(psutil.Process, bench.began())
     killed.kill()

@@ -35,8 +35,8 @@ def test_the_full_space_draws_a_knob_only_where_it_acts():
     for knobs in draws:
         methods = [phase.method for phase in BUILT_IN["auto"].with_knobs(knobs).phases]
         assert ("history" in knobs) == ("lbfgs" in methods)
-        assert ("sigma" in knobs) == ("population" in knobs) == ("patience" in knobs) == knobs["rescue"]
-        assert ("learning_rate" in knobs) == ("adam" in methods)
+        assert ("sigma" in knobs) == ("population" in knobs) == knobs["rescue"]
+        assert ("learning_rate" in knobs) == ("patience" in knobs) == ("adam" in methods)
     assert set().union(*draws) == set(SPACES["full"].knobs) > SIX
 
 

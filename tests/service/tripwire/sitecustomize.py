@@ -3,6 +3,8 @@
 import os
 import sys
 
+_INSIDE = ("127.", "::1", "::ffff:127.", "localhost", "0.0.0.0", os.uname().nodename)
+
 
 def _watch(event, arguments):
     if event == "socket.connect" and isinstance(arguments[1], tuple):
@@ -11,7 +13,7 @@ def _watch(event, arguments):
         host = arguments[0]
     else:
         return
-    if host and not str(host).startswith(("127.", "::1", "::ffff:127.", "localhost", "0.0.0.0", os.uname().nodename)):
+    if host and not str(host).startswith((*_INSIDE, *os.environ.get("TRIPWIRE_ALLOWS", "").split())):
         with open(os.environ["TRIPWIRE_LOG"], "a") as log:
             print(event, host, sys.orig_argv, file=log)
         raise OSError("outside addresses are refused in tests")
