@@ -1,5 +1,6 @@
 """From the entries of a problem file to a `Problem`."""
 
+import re
 from collections.abc import Mapping
 
 import sympy
@@ -20,6 +21,7 @@ from solvers.problem.scope import Scope
 from solvers.problem.shapes import Shape, make_shape
 from solvers.problem.switches import Switchboard
 from solvers.problem.symbols import axis_symbol, jets_in, normal_symbol, switch_symbol
+from solvers.problem.tokens import plain
 from solvers.textfile import located
 
 MAX_SPACE = 3
@@ -94,6 +96,10 @@ def _domain(file: ProblemFile, scope: Scope, equations: list[sympy.Expr]) -> tup
             if name == "boundary":
                 raise InputError("this name means the whole boundary", hint="Rename the shape.")
             shapes[name] = make_shape(entry, len(space), scope.number)
+    named = set(re.findall(r"\w+", plain(" ".join(file.conditions))))
+    if shapes and file.region is None and not named & shapes.keys():
+        hint = f'Add a line such as region = "{next(iter(shapes))}" above the first [table].'
+        raise InputError("no region or condition uses them", key="shapes", hint=hint)
     with located(key="region"):
         return Domain(axes, space, None if file.region is None else parse_region(file.region, shapes)), shapes
 

@@ -143,12 +143,14 @@ def _quantity(condition: _Stated, patch: Patch) -> set[sympy.Symbol]:
 
 def _narrowest(stated: list[_Stated]) -> Iterator[_Stated]:
     """Each condition, less the places that a narrower one on the same quantity takes from it."""
+    jets = [jets_in(condition.residual).keys() for condition in stated]
     for index, wide in enumerate(stated):
         taken = []
         for other, narrow in enumerate(stated):
             if other == index or narrow.patch.dimension != wide.patch.dimension:
                 continue
-            if not jets_in(wide.residual).keys() & jets_in(narrow.residual).keys():
+            apart = any(wide.patch.fixed.get(axis, at) != at for axis, at in narrow.patch.fixed.items())
+            if apart or not jets[index] & jets[other]:
                 continue
             shared = wide.patch.covers(*narrow.patch.probe)
             if shared.mean() < 0.01 or _quantity(wide, narrow.patch) != _quantity(narrow, narrow.patch):

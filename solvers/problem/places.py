@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
+from numpy.typing import NDArray
 
 from solvers.problem.domain import ROUNDING, Domain, spread
 from solvers.problem.problem import Array
@@ -33,19 +35,15 @@ class Patch:
         return len(self.domain.axes) - len(self.fixed) - (self.pieces is not None and not flat)
 
     def locate(self, unit: Array) -> tuple[Array, Array]:
-        domain = self.domain
-        points = domain.low + np.asarray(unit, dtype=float) * domain.length
-        normals = np.zeros_like(points)
-        for axis, value in self.fixed.items():
-            points[:, axis] = value
         if self.pieces is None:
-            normals[:] = self._normal
-        else:
-            points[:, domain.space], normals[:, domain.space] = self._on_pieces(unit[:, domain.space])
-        keep = self.covers(points, normals)
-        if self.pieces is not None and self.on_boundary:
-            normals *= domain.outward(points, normals)[:, None]
-        return points[keep], normals[keep]
+            return self._located(unit)[:2]
+        # The first coordinate of space picks the piece, and what is left of it runs along that piece.
+        unit, first = np.array(unit, dtype=float), self.domain.space[0]
+        edges = np.cumsum([0, *(piece.measure for piece in self.pieces)])
+        position = unit[:, first] * edges[-1]
+        picked = np.minimum(np.searchsorted(edges, position, side="right") - 1, len(self.pieces) - 1)
+        unit[:, first] = (position - edges[picked]) / np.diff(edges)[picked]
+        return self._located(unit, picked)[:2]
 
     def covers(self, points: Array, normals: Array) -> Mask:
         """Which points, taken with their normals from a place of the same dimension, lie on this one."""
@@ -53,7 +51,7 @@ class Patch:
         keep = np.ones(len(points), dtype=bool)
         for axis, value in self.fixed.items():
             keep &= np.abs(points[:, axis] - value) <= ROUNDING * domain.length[axis]
-        if self.pieces is not None and self.on_boundary:
+        if self.on_boundary:
             keep &= domain.outward(points, normals) != 0
         elif self.pieces is not None or domain.region is not None:
             keep &= domain.contains(points) if self.fixed.keys() & domain.space else domain.inside(points)
@@ -67,33 +65,47 @@ class Patch:
             keep &= ~other.covers(points, normals)
         return keep
 
-    @cached_property
+    @property
     def probe(self) -> tuple[Array, Array]:
         """Some of its points and their normals, from every piece however small; none if it is empty."""
-        if self.pieces is not None and len(self.pieces) != 1:
-            empty = np.empty((0, len(self.domain.axes)))
-            parts = [part.probe for part in self._parts] or [(empty, empty)]
-            return np.vstack([part[0] for part in parts]), np.vstack([part[1] for part in parts])
-        count = (PROBES if self.pieces else 8 * PROBES if self.domain.region else PROBES) if self.dimension else 1
-        return self.locate(spread(count, len(self.domain.axes)))
+        return self._survey[:2]
 
     @property
     def measure(self) -> float:
         """Its extent in space, to compare with places of the same dimension."""
-        share = len(self.probe[0]) / (PROBES if self.dimension else 1)
-        if self.pieces is None:
-            return share * float(np.prod([self.domain.length[i] for i in self.domain.space if i not in self.fixed]))
-        return share * self.pieces[0].measure if len(self.pieces) == 1 else sum(part.measure for part in self._parts)
+        whole = np.prod([self.domain.length[axis] for axis in self.domain.space if axis not in self.fixed])
+        return float(self._survey[2] @ ([whole] if self.pieces is None else [piece.measure for piece in self.pieces]))
 
     def trimmed(self) -> "Patch":
         """The same place, without the pieces that add no point to it."""
-        if self.pieces is None:
+        if self.pieces is None or self._survey[2].all():
             return self
-        return replace(self, pieces=tuple(p for p, part in zip(self.pieces, self._parts, strict=True) if part.measure))
+        return replace(self, pieces=tuple(compress(self.pieces, self._survey[2])))
 
     @cached_property
-    def _parts(self) -> list["Patch"]:
-        return [replace(self, pieces=(piece,)) for piece in self.pieces or ()]
+    def _survey(self) -> tuple[Array, Array, Array]:
+        """Points and normals, and for each piece the share of it that belongs to the place."""
+        if self.pieces is None:
+            count, each = 1, (8 * PROBES if self.domain.region else PROBES) if self.dimension else 1
+        else:
+            count, each = len(self.pieces), PROBES // (1 + len(self.pieces) // 16)
+        unit = np.tile(spread(each, len(self.domain.axes)), (count, 1))
+        points, normals, keep = self._located(unit, np.repeat(np.arange(count), each))
+        return points, normals, keep.reshape(count, each).mean(axis=1)
+
+    def _located(self, unit: Array, picked: NDArray[np.int_] | None = None) -> tuple[Array, Array, Mask]:
+        domain, space = self.domain, self.domain.space
+        points = domain.low + np.asarray(unit, dtype=float) * domain.length
+        normals = np.tile(self._normal, (len(points), 1))
+        for axis, value in self.fixed.items():
+            points[:, axis] = value
+        for index, piece in enumerate(self.pieces or ()):
+            if len(rows := np.flatnonzero(picked == index)):
+                points[np.ix_(rows, space)], normals[np.ix_(rows, space)] = piece.locate(unit[np.ix_(rows, space)])
+        keep = self.covers(points, normals)
+        if self.on_boundary:
+            normals *= domain.outward(points, normals)[:, None]
+        return points[keep], normals[keep], keep
 
     @cached_property
     def _normal(self) -> Array:
@@ -104,15 +116,3 @@ class Patch:
             if index in self.domain.space and not axis.periodic:
                 normal[index] = (value == axis.high) - (value == axis.low)
         return normal if np.count_nonzero(normal) == 1 else 0 * normal
-
-    def _on_pieces(self, unit: Array) -> tuple[Array, Array]:
-        """The first coordinate picks the piece, and what is left of it runs along that piece."""
-        pieces = self.pieces or ()
-        edges = np.cumsum([0, *(piece.measure for piece in pieces)])
-        position = unit[:, 0] * edges[-1]
-        picked = np.minimum(np.searchsorted(edges, position, side="right") - 1, len(pieces) - 1)
-        local = np.column_stack([(position - edges[picked]) / np.diff(edges)[picked], unit[:, 1:]])
-        points, normals = np.empty_like(local), np.empty_like(local)
-        for index in np.unique(picked):
-            points[picked == index], normals[picked == index] = pieces[index].locate(local[picked == index])
-        return points, normals

@@ -46,11 +46,10 @@ class _Count:
 
     def check(self) -> int:
         """Returns how many conditions there are beyond those that the equations need."""
-        spare = sum(
-            self._along(axis) for axis in self.axes if self.operator.domain.region is None or axis == self.problem.time
-        )
         if not self.readings and not self._marches:
             self._each_wall()
+        plain = self.operator.domain.region is None
+        spare = sum(self._along(axis) for axis in self.axes if plain or axis == self.problem.time)
         return spare + sum(patch_of(c).dimension < len(self.problem.axes) - 1 for c in self.conditions)
 
     def _along(self, index: int) -> int:
@@ -67,9 +66,13 @@ class _Count:
             return given
         if given + self.readings < self._fewest(index, order) and (ordinary or not self.readings):
             raise self._miscount(index, order, given, self._what_to_add(index))
-        exact = ordinary or index == self.problem.time or (scalar and order % 2 == 0)
+        # Other systems and odd orders are often given more than they need, from one known solution.
+        timelike = order == 1 and self.problem.time is None and any(max(e.jet.orders) > 1 for e in self.entries)
+        exact = ordinary or index == self.problem.time or (scalar and (order % 2 == 0 or timelike))
         if exact and given > self._most(index) + len(self.problem.inferred):
             hint = "Remove one; a narrower condition replaces a wider one only if both set the same quantity."
+            if timelike:
+                hint = f"If {axis.name} is time, name it t: otherwise both its ends are part of the boundary."
             raise self._miscount(index, order, given, hint)
         return max(given - order, 0)
 

@@ -29,6 +29,12 @@ def check(operator: Operator) -> None:
 
 def doubts(operator: Operator) -> Iterator[str]:
     problem = operator.problem
+    for condition in problem.conditions:
+        if patch_of(condition).pieces is not None and not patch_of(condition).on_boundary and len(problem.space) > 1:
+            yield (
+                f"{condition.text!r} holds on an outline inside the domain, where it acts as a source and leaves a "
+                "kink. Cut the shape out of the domain with `region`."
+            )
     thin = [c for c in problem.conditions if c.place.dimension < len(problem.axes) - 1]
     if problem.inferred or problem.data is not None or not thin:
         return
@@ -43,6 +49,7 @@ def doubts(operator: Operator) -> Iterator[str]:
                     f"{condition.text!r} holds on a place too thin to bear a condition: it either says nothing new "
                     "or acts as a point source. Remove it, or state it on a small hole."
                 )
+                return
             free = [other for other in free if other != unknown]
 
 

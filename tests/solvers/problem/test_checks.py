@@ -18,7 +18,7 @@ PERIODIC = {"periodic": ["x"]}
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("no-conditions", "order 2 in x.*has none"),
+        ("no-conditions", "boundary at x = 0 needs 1 condition on u and has none"),
         ("no-velocity", "Give u_t at t = 0"),
         ("not-maths", "len is not a function"),
         ("off-domain", "x = 2 lies outside"),
@@ -103,7 +103,9 @@ def test_well_posed_problems_pass_without_doubt(name):
 
 REFUSED = [
     ("Give u at t = 0", "u_t = u_xx", "u = 0 on boundary", {}),
-    ("Add what holds at x = 1", "u_t = u_xx", "u = 0 at x = 0; u = 0 at t = 0", {}),
+    ("Add what holds at x = 1", "u'' = 1", "u = 0 at x = 0", {"axes": "x"}),
+    ("name it t", "u_time = u_xx", "u = 0 on boundary; u = x at time = 0", {"axes": "x time"}),
+    ("no region or condition", "lap(u) = 1", "u = 0 on boundary", {"axes": "x y", "shapes": HOLED["shapes"]}),
     ("boundary at x = 1 needs 1", "u_t = u_xx", "u = 0 at x = 0; u_x = 0 at x = 0; u = 0 at t = 0", {}),
     (
         "boundary at x = 1 needs 1",
@@ -114,7 +116,7 @@ REFUSED = [
     ("boundary at x = 0 needs 1", "u_t + u_x = 0", "u = x at t = 0; u = 0 at x = 1", {}),
     ("boundary at x = 0 needs 1", "u_t + u*u_x = 0", "u = 1 + x at t = 0", {}),
     ("boundary at .* needs 1", "lap(u) = 0", "u = 0 on plate", {"axes": "x y"} | HOLED),
-    ("order 4 in x", "u_tt + u_xxxx = 0", HEAT + "; u_t = 0 at t = 0", {}),
+    ("x = 0 needs 2 conditions on u and has 1", "u_tt + u_xxxx = 0", HEAT + "; u_t = 0 at t = 0", {}),
     ("order 3 in x", "u_t + u_xxx = 0", HEAT, {}),
     ("Give v at t = 0", "u' = v; v' = -u", "u = 0 at t = 0", {"axes": "t", "unknowns": "u v"}),
     (
@@ -209,6 +211,7 @@ DOUBTED = [
     ("backwards", "u_t = u_xx", "u = 0 on boundary; u = sin(pi*x) at t = 1", {}),
     ("backwards", "u_tt + u_xx = 0", HEAT + "; u_t = 0 at t = 0", {}),
     ("too thin", "lap(u) = 0", "u = 0 on boundary; u = 1 at x = 0.5, y = 0.5", {"axes": "x y"}),
+    ("Cut the shape out", "lap(u) = 0", "u = 0 on boundary; u = 1 on hole", {"axes": "x y", "shapes": HOLED["shapes"]}),
     ("infinite inside", "u_t = u_xx + 1/(x - 0.3)", HEAT, {}),
     ("points miss it", "lap(u) = 1e6*exp(-((x - 0.3)^2 + (y - 0.6)^2)/1e-6)", "u = 0 on boundary", {"axes": "x y"}),
     ("points miss it", "u_t = u_xx + where(abs(x - 0.3) < 1e-6, 1e6, 0)", HEAT, {}),
