@@ -22,13 +22,16 @@ def spreads(title: str, xlabel: str, ylabel: str, recipes: Mapping[str, Sequence
             if not curves:
                 continue
             x = np.linspace(max(curve[0][0] for curve in curves), max(curve[0][-1] for curve in curves), PLACES)
-            logs = [np.interp(x, places, np.log(np.maximum(values, 1e-300))) for places, values in curves]
+            logs = [np.interp(x, places, np.log(np.maximum(values, 1e-18))) for places, values in curves]
             low, middle, high = np.exp(np.quantile(logs, [0, 0.5, 1], axis=0))
             axes.fill_between(x, low, high, color=colour, alpha=0.15, linewidth=0)
             axes.plot(x, middle, style, color=colour, label=f" {label(name, 20)}")  # a leading _ would hide it
         axes.set(xlabel=xlabel, ylabel=ylabel)
         log_scale(axes)
         if axes.lines:
+            # An error of zero, as at a start that is built in, would flatten all the rest.
+            floor = min(np.quantile(np.asarray(line.get_ydata()), 0.1) for line in axes.lines) / 30
+            axes.set_ylim(max(floor, axes.dataLim.y0 / 2), 2 * axes.dataLim.y1)
             axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
         return figure
 

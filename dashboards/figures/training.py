@@ -60,7 +60,7 @@ def _draw(axes: Axes, curve: Curve) -> None:
     if triggers := [begin for begin, _ in spans.get("rescue", [])]:
         axes.vlines(triggers, 0, 1, transform=whole_height, color=BLACK, linestyle=":", label="rescue fires")
     axes.set(xlabel=WORK_LABEL, ylabel=f"loss and {curve.score}" if len(curve.errors) else "loss")
-    axes.set_xlim(0, 1.01 * start or 1)
+    axes.margins(x=0.01)
     log_scale(axes)
     legend_above(axes)
 

@@ -17,6 +17,7 @@ def landscape(
     ] = "hybrid",
     budget: running.Budget = defaults.BUDGET,
     seed: Annotated[int, typer.Option(help="For the first weights and the points.")] = 0,
+    device: running.Device = "auto",
     overwrite: running.Overwrite = False,
 ) -> None:
     """Draw a slice of the loss where Adam stalls, with the paths of Adam and of the rescue.
@@ -32,12 +33,11 @@ def landscape(
     check_writable(out, overwrite)
     loaded, chosen = load_problem(problem), load_recipe(recipe)
     with running.guarded(resumable=False):
+        from pinnsmith.landscape_page import landscape_files
         from solvers.landscape import landscape as slice_loss
 
-        from pinnsmith.landscape_page import landscape_files
-
         typer.echo(f"Training with {budget:g} units of work, then measuring the slice.", err=True)
-        found = slice_loss(loaded, chosen, Budget(work=budget), seed)
+        found = slice_loss(loaded, chosen, Budget(work=budget), seed, device)
         facts = {"recipe": recipe, "budget": f"{budget:g} units of work", "seed": str(seed)}
         write_directory(out, landscape_files(loaded.name, found, facts), overwrite)
     print(out / "index.html")

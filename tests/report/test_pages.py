@@ -7,9 +7,11 @@ import pytest
 
 from dashboards.figures.fields import Lines, Map, fields
 from dashboards.figures.training import Curve, training
+from pinnsmith.commands.landscape import landscape
 from pinnsmith.comparison_page import comparison_files, comparison_table, error_in_time
 from pinnsmith.field_pictures import field_pictures
 from pinnsmith.solution_page import solution_page
+from solvers.errors import InputError
 from solvers.model import Model
 from solvers.problem.problem import Samples
 from solvers.progress import History, Record
@@ -143,3 +145,16 @@ def test_a_comparison_gets_its_page_also_when_a_recipe_always_failed(show):
     page = show(files["index.html"].decode())
     assert page.locator("img").count() == 5
     assert page.get_by_role("rowheader", name=nasty).count() == 1
+
+
+def test_the_landscape_command_writes_its_page_figure_and_numbers(tmp_path, show):
+    (tmp_path / "small.toml").write_text('base = "hybrid"\nwidth = 6\ndepth = 2\npoints = 64\n')
+    out, options = tmp_path / "out", {"recipe": str(tmp_path / "small.toml"), "budget": 0.2, "device": "cpu"}
+    landscape("burgers", out, **options)
+    numbers = np.load(out / "landscape.npz")
+    assert numbers["loss"].shape == (len(numbers["ys"]), len(numbers["xs"]))
+    assert numbers["adam_path"][-1] == pytest.approx(numbers["rescue_path"][0], abs=1e-5)
+    assert (out / "loss-landscape.pdf").read_bytes().startswith(b"%PDF")
+    assert show((out / "index.html").read_text()).locator("img").count() == 1
+    with pytest.raises(InputError, match="not empty"):
+        landscape("burgers", out, **options)
