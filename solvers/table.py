@@ -1,7 +1,6 @@
 """Tables of numbers, as people and spreadsheets save them."""
 
 import csv
-import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
@@ -9,16 +8,14 @@ from itertools import chain, islice
 import numpy as np
 from numpy.typing import NDArray
 
+from solvers.cells import MISSING, Numbers
 from solvers.errors import InputError
 from solvers.problem.tokens import plain
 
 HEADER_WITHIN = 100
 BLOCK = 20_000
 
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", "?"}
 _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]|#+\d)|```")  # but not a spreadsheet's #DIV/0! or ####
-_SPACED = re.compile(r"(?<=\d)[ \u00a0\u202f'’](?=\d{3}(?!\d))")
-_GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:\{mark}\d{{3}})+") for mark in ",."}
 
 
 def read_table(
@@ -29,18 +26,24 @@ def read_table(
     head = list(islice(lines, HEADER_WITHIN))
     names = [*required, *optional]
     start, separator, header, columns = _find_header(head, names, len(required))
-    numbers = _Numbers(separator)
-    rows = _rows(chain(head[start + 1 :], lines), separator, start + 1, header)
-    first = list(islice(rows, 1))
-    if first and _holds_units([first[0][1][column] for column in columns.values()]):
-        first = []
-    rows, empty = chain(first, rows), True
-    while block := list(islice(rows, BLOCK)):
-        places = np.array([line for line, _ in block])
+    body, read, empty = chain(head[start + 1 :], lines), start + 1, True
+    # A plain file is read several times faster by numpy. From the first block that is not plain, cells go one by one.
+    while (block := list(islice(body, BLOCK))) and (cells := _plain(block, separator, len(header))) is not None:
         table = np.full((len(block), len(names)), np.nan)
+        table[:, list(columns)] = cells[:, list(columns.values())]
+        yield read + 1 + np.arange(len(block)), table
+        read, empty = read + len(block), False
+
+    numbers, rows = Numbers(separator), _rows(chain(block, body), separator, read, header)
+    first = list(islice(rows, 1))
+    if not (empty and first and _holds_units([first[0][1][column] for column in columns.values()])):
+        rows = chain(first, rows)
+    while some := list(islice(rows, BLOCK)):
+        places = np.array([line for line, _ in some])
+        table = np.full((len(some), len(names)), np.nan)
         for index, column in columns.items():
-            table[:, index] = numbers.column([cells[column] for _, cells in block], places, names[index])
-        used = ~np.isnan(table).all(axis=1) if optional else np.ones(len(block), dtype=bool)
+            table[:, index] = numbers.column([cells[column] for _, cells in some], places, names[index])
+        used = ~np.isnan(table).all(axis=1) if optional else np.ones(len(some), dtype=bool)
         gaps = np.argwhere(np.isnan(table[:, : len(required)]) & used[:, None])
         if len(gaps):
             raise InputError(f"line {places[gaps[0, 0]]}: {names[gaps[0, 1]]} is missing")
@@ -49,6 +52,17 @@ def read_table(
     numbers.finish()
     if empty:
         raise InputError("it has no rows below its header")
+
+
+def _plain(lines: list[str], separator: str, width: int) -> NDArray[np.float64] | None:
+    """The lines' numbers, if they hold nothing but finite numbers and commas."""
+    if separator != "," or not lines[0].strip():
+        return None
+    try:
+        cells = np.loadtxt(lines, delimiter=",", comments=None, ndmin=2)
+    except ValueError:
+        return None
+    return cells if cells.shape == (len(lines), width) and np.isfinite(cells).all() else None
 
 
 def _split(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -63,7 +77,7 @@ def _find_header(head: list[str], names: list[str], required: int) -> tuple[int,
     """The line that names the most columns, with its separator, its cells and the column of each name."""
     found = []
     for start, line in enumerate(head):
-        for separator in ",;\t| ":
+        for separator in ",;\t| " if names[0].lower() in plain(line).lower() else ():
             try:
                 _, cells = next(_split([line.lstrip("#% ")], separator), (0, []))
             except csv.Error:
@@ -97,7 +111,7 @@ def _matches(name: str, cells: list[str], names: list[str]) -> list[int]:
 def _holds_units(cells: list[str]) -> bool:
     """Whether the row below the header is one such as s, K, m/s2."""
     return not any(re.match(r"#|\W*\d(?!\s*/)", cell) for cell in cells) and any(
-        cell.strip().lower() not in _MISSING and "inf" not in cell.lower() for cell in cells
+        cell.strip().lower() not in MISSING and "inf" not in cell.lower() for cell in cells
     )
 
 
@@ -118,57 +132,3 @@ def _rows(lines: Iterable[str], separator: str, skipped: int, header: list[str])
             yield line, cells
     except csv.Error as error:
         raise InputError(f"line {line + 1}: {error}", hint="Look for a stray quotation mark.") from None
-
-
-class _Numbers:
-    """Reads cells as numbers, and sees to it that a comma or a point means one thing throughout the file."""
-
-    def __init__(self, separator: str) -> None:
-        self._separator = separator
-        self._certain: dict[str, str] = {}
-        self._doubtful: dict[str, str] = {}
-
-    def column(self, cells: list[str], lines: NDArray[np.int_], name: str) -> NDArray[np.float64]:
-        text = "".join(cells)
-        if self._separator == "," and "," not in text and "_" not in text:
-            try:
-                values = np.array(cells, dtype=float)
-                if not np.isinf(values).any():
-                    return values
-            except ValueError:
-                pass
-        return np.array([self._cell(cell, line, name) for cell, line in zip(cells, lines.tolist(), strict=True)])
-
-    def finish(self) -> None:
-        marks = self._certain | self._doubtful
-        mixed = "," in marks and "." in marks
-        if mixed or ("," in self._doubtful and "," not in self._certain and self._separator != ";"):
-            mark = next((mark for mark in marks if mark not in self._certain), ",")
-            raise InputError(
-                f"{marks[mark]} could hold a decimal mark or a thousands separator",
-                hint="Save the file with one kind of decimal mark and no thousands separators.",
-            )
-
-    def _cell(self, cell: str, line: int, name: str) -> float:
-        text = _SPACED.sub("", cell.strip().replace("−", "-"))
-        if text.lower() in _MISSING:
-            return math.nan
-        if "," in text and "." in text:
-            decimal = max(",.", key=text.rfind)
-            whole, _, fraction = text.rpartition(decimal)
-            group = ",.".replace(decimal, "")
-            if _GROUPED[group].fullmatch(whole):
-                text = whole.replace(group, "") + decimal + fraction
-        for mark in ",.":
-            if mark in text:
-                seen = self._doubtful if _GROUPED[mark].fullmatch(text) else self._certain
-                if mark not in seen:
-                    seen[mark] = f"line {line}: {cell.strip()!r}"
-        try:
-            value = float(text.replace(",", ".").replace("_", "?"))
-        except ValueError:
-            value = math.inf
-        if math.isinf(value):
-            hint = "Leave the cell empty if there is no value."
-            raise InputError(f"line {line}: {cell.strip()[:40]!r} in column {name} is not a finite number", hint=hint)
-        return value

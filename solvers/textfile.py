@@ -12,6 +12,7 @@ from solvers.errors import InputError
 
 MAX_TOML_BYTES = 1_000_000
 _MAX_KEY = 120
+_PASTED = str.maketrans("\u00a0“”−", ' ""-')
 
 
 @contextmanager
@@ -46,6 +47,7 @@ def read_text(path: Path, limit: int = MAX_TOML_BYTES) -> str:
 
 
 def parse_toml(text: str) -> dict[str, Any]:
+    text = text.translate(_PASTED)
     # TOML wants quotes round a key such as ν, which nobody types.
     text = re.sub(r"(?m)^([ \t]*)(\w+)(?=[ \t]*=)", lambda m: m[0] if m[2].isascii() else m[1] + json.dumps(m[2]), text)
     try:

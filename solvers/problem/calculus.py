@@ -13,8 +13,9 @@ MAX_ORDER = 4
 
 
 def derivative(operand: sympy.Expr, axis: int) -> sympy.Expr:
-    """The derivative along an axis, left unexpanded unless it is that of one symbol or number."""
-    return _of_symbol(operand, axis) if operand.is_Atom else Derivative(operand, axis)
+    """The derivative along an axis. Where it matters for what is continuous, it is left unexpanded."""
+    written = Derivative(operand, axis)
+    return written if operand.args and (jets_in(operand) or operand.has(Choice, sympy.floor)) else expand(written)
 
 
 def expand(expression: sympy.Expr) -> sympy.Expr:
@@ -44,7 +45,10 @@ def finish(expression: sympy.Expr) -> sympy.Expr:
             result = value * holds + result * (1 - holds)
         return result
 
-    return rewrite(expand(expression), Choice, piecewise)
+    expression = expand(expression)
+    if expression.has(sympy.I, sympy.zoo, sympy.nan, sympy.oo, -sympy.oo):
+        raise InputError("a part of it is nowhere a finite real number")
+    return rewrite(expression, Choice, piecewise)
 
 
 def _indicator(test: sympy.Basic) -> sympy.Expr:
@@ -92,7 +96,7 @@ def _by_argument(node: sympy.Expr, index: int) -> sympy.Expr:
         return sympy.Mul(*node.args[:index], *node.args[index + 1 :])
     if node.is_Pow:
         return node * sympy.log(node.base) if index else node.exp * node.base ** (node.exp - 1)
-    if isinstance(node, sympy.floor | sympy.Heaviside):
+    if isinstance(node, sympy.floor | sympy.Heaviside | sympy.sign):
         return sympy.S.Zero
     if isinstance(node, sympy.erf | sympy.erfc):
         return (2 if isinstance(node, sympy.erf) else -2) / math.sqrt(math.pi) * exp(-(node.args[0] ** 2))

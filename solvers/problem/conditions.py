@@ -42,6 +42,7 @@ def read_conditions(
             left, right = parser.equation()
             fixed, name = _read_place(parser, domain)
             residual = expand(switchboard.in_condition(left - right))
+            finish(residual)  # Whatever is wrong with it is found here, where the message can name it.
             for patch in _patches(domain, fixed, name, shapes):
                 stated.append(_Stated(text, expand(left), _with_normals(residual, patch), patch, name == "boundary"))
     return tuple(Constraint(s.text, finish(s.residual), s.patch, _face(s.patch)) for s in _narrowest(stated))

@@ -91,7 +91,7 @@ class _Crossing:
         if any(proportional(values.ravel(), other.ravel()) for _, other in self._found):
             return True
         tolerance = 1e-9 * np.nanmax(np.abs(evaluate(quantity, self._points * (1 + 1e-3), self._normals)), initial=0)
-        unswitched = np.allclose(*values, rtol=1e-9, atol=tolerance, equal_nan=True)
+        unswitched = np.allclose(values[0], values[1], rtol=1e-9, atol=tolerance, equal_nan=True)
         return unswitched and jets_in(expand(quantity)).keys() <= {found for found, _ in self._found}
 
     def _add(self, quantity: sympy.Expr) -> None:

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from functools import partial, reduce
 
 import sympy
+from sympy import Expr
 
 from solvers.errors import InputError
 from solvers.problem.nodes import Choice, exp, number, rewrite
 
 MAX_POWER = 1000
 
-Expr = sympy.Expr
 ZERO, ONE = sympy.S.Zero, sympy.S.One
 
 

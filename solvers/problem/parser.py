@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import reduce
 from itertools import pairwise
-from typing import Protocol, TypeVar
+from typing import Protocol, TypeAlias, TypeVar
 
 import sympy
 
@@ -15,7 +15,7 @@ from solvers.problem.tokens import Token, tokenize
 MAX_DEPTH = 40
 
 T = TypeVar("T")
-Value = sympy.Expr | tuple[sympy.Expr, ...]
+Value: TypeAlias = sympy.Expr | tuple[sympy.Expr, ...]
 """A scalar, or a vector with one component for each axis of space."""
 
 

@@ -94,7 +94,7 @@ class Patch:
         return points, normals, keep.reshape(count, each).mean(axis=1)
 
     def _located(self, unit: Array, picked: NDArray[np.int_] | None = None) -> tuple[Array, Array, Mask]:
-        domain, space = self.domain, self.domain.space
+        domain, space = self.domain, np.array(self.domain.space)
         points = domain.low + np.asarray(unit, dtype=float) * domain.length
         normals = np.tile(self._normal, (len(points), 1))
         for axis, value in self.fixed.items():

@@ -102,9 +102,10 @@ def validate(fields: Mapping[str, Any]) -> ProblemFile:
         first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
     key = ".".join(str(part) for part in first["loc"] if isinstance(part, str) and part != "[key]")
     if first["type"] == "extra_forbidden":
-        table = {"shapes": ShapeEntry, "infer": InferEntry}.get(str(first["loc"][0]), ProblemFile)
-        hint = did_you_mean(str(first["loc"][-1]), table.model_fields)
-        raise InputError("no such key", key=key, hint=hint or f"The keys are {', '.join(table.model_fields)}.")
+        tables = {"shapes": ShapeEntry.model_fields, "infer": InferEntry.model_fields}
+        keys = tables.get(str(first["loc"][0]), ProblemFile.model_fields)
+        hint = did_you_mean(str(first["loc"][-1]), keys)
+        raise InputError("no such key", key=key, hint=hint or f"The keys are {', '.join(keys)}.")
     if first["type"] == "missing":
         raise InputError("it is missing", key=key, hint="`pinnsmith init` writes a file with every key explained.")
     raise InputError(first["msg"].removeprefix("Value error, "), key=key)

@@ -124,8 +124,11 @@ class Scope:
             return lambda value: derivative(value, axis)
 
         return {
-            **{"grad": (1, grad), "div": (1, div), "lap": (1, lambda value: div(grad(value)))},
-            **{"dot": (2, multiply), "dn": (1, dn)},
+            "grad": (1, grad),
+            "div": (1, div),
+            "lap": (1, lambda value: div(grad(value))),
+            "dot": (2, multiply),
+            "dn": (1, dn),
             **{f"d{name}": (1, along(axis)) for axis, name in enumerate(self.axes)},
         }
 

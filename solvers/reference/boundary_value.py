@@ -10,7 +10,7 @@ from scipy.interpolate import CubicHermiteSpline
 
 from solvers.problem.checks.operator import Operator
 from solvers.problem.problem import Array, Problem
-from solvers.problem.symbols import jet_symbol
+from solvers.problem.symbols import jet_symbol, jets_in
 from solvers.reference.effort import Effort, Unsolved
 from solvers.reference.ordinary import FirstOrder, sizes
 from solvers.reference.residuals import INSET, Residuals, Values, crossings, resolution, setting
@@ -21,9 +21,11 @@ def solutions(problem: Problem, positions: Array, effort: Effort) -> Iterator[Ar
     segments = _Segments(problem, effort)
     mesh = np.linspace(0, 1, 2 * resolution(problem, 0) + 1)
     found = []
-    for guess in segments.guesses(mesh):
-        with suppress(Unsolved):
-            found.append(segments.solve(mesh, guess, 1e-3))
+    for level in (None, 0, 1, 1000):
+        # The last is for temperatures: radiation has no slope near zero.
+        if level != 1000 or not found:
+            with suppress(Unsolved):
+                found.append(segments.solve(mesh, segments.guess(mesh, level), 1e-3))
     if not found:
         raise Unsolved("no guess leads to a solution")
     fields = [segments.fields(positions, *solution) for solution in found]
@@ -75,19 +77,15 @@ class _Segments:
                 slopes = (jet_symbol(unknown, (1,)) for unknown in range(len(self.problem.unknowns)))
                 yield from ((slope, end) for slope in slopes if slope in self.system.state)
 
-    def guesses(self, mesh: Array) -> Iterator[Array]:
-        """Level fields: at zero, at one, and at the values that conditions give outright."""
-        is_field = np.array([symbol.name.endswith("_0") for symbol in self.system.state], dtype=float)
-        stated = is_field.copy()
-        for index, symbol in enumerate(self.system.state):
+    def guess(self, mesh: Array, level: float | None) -> Array:
+        """Constant fields: at a level, or else at the mean of the values that conditions give outright."""
+        state = np.zeros((len(self.system.state), len(mesh)))
+        for row, symbol in zip(state, self.system.state, strict=True):
             direct = [c.residual for c in self.problem.conditions if c.residual.free_symbols == {symbol}]
-            roots = [
-                float(-r.xreplace({symbol: sympy.S.Zero}) / r.diff(symbol)) for r in direct if r.diff(symbol).is_Number
-            ]
-            if roots and is_field[index]:
-                stated[index] = np.mean(roots)
-        for levels in dict.fromkeys(map(tuple, (stated, 0 * is_field, is_field))):
-            yield np.tile(np.array(levels)[:, None], (self.count, len(mesh)))
+            stated = [float(-r.subs(symbol, 0) / r.diff(symbol)) for r in direct if r.diff(symbol).is_Number]
+            if jets_in(symbol)[symbol].orders == (0,):
+                row[:] = np.mean(stated or 0) if level is None else level
+        return np.tile(state, (self.count, 1))
 
     def solve(self, mesh: Array, guess: Array, tolerance: float) -> tuple[Array, Array]:
         """scipy's tolerances are absolute, so states are scaled by the guess and the rules by their slopes."""

@@ -56,6 +56,6 @@ def _sample_points(problem: Problem) -> Array:
     domain = domain_of(problem)
     if len(problem.axes) == 1:
         return domain.low + np.sort(spread(2048, 1), axis=0) * domain.length
-    forward = any(c.place.fixed.get(problem.time) == domain.low[problem.time] for c in problem.conditions)
+    forward = any(c.face == (problem.time, domain.low[problem.time]) for c in problem.conditions)
     unit = [(np.arange(41) + forward) / 41 if axis == problem.time else (np.arange(199) + 0.5) / 199 for axis in (0, 1)]
     return domain.low + np.stack(np.meshgrid(*unit, indexing="ij"), axis=-1).reshape(-1, 2) * domain.length

@@ -56,7 +56,7 @@ class Residuals:
             matrix[:, row, self.by.index(symbol)] = slope
         self._effort.spend(30 + count * self._count / 10)
         try:
-            return -np.linalg.solve(matrix, self(values, (count,)).T[..., None])[..., 0].T
+            return np.asarray(np.linalg.solve(matrix, -self(values, (count,)).T[..., None])[..., 0].T)
         except np.linalg.LinAlgError:
             raise Unsolved("the equations cannot be solved for these derivatives") from None
 
@@ -83,7 +83,7 @@ def setting(problem: Problem, coordinates: Mapping[int, Any]) -> Values:
 
 def crossings(problem: Problem, axis: int) -> dict[float, tuple[sympy.Expr, ...]]:
     """Where along an axis the equations switch, in order, with what is continuous there."""
-    found = {}
+    found: dict[float, tuple[sympy.Expr, ...]] = {}
     for switch in problem.switches:
         if len(switch.level.free_symbols) > 1:
             raise Unsolved("a moving interface")

@@ -1,4 +1,5 @@
 import io
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -74,7 +75,7 @@ def test_what_is_ambiguous_or_broken_is_refused_by_line(text, message):
 
 
 def test_long_tables_come_in_blocks_as_they_are_read():
-    lines = iter(["t\n", *(f"{row}\n" for row in range(3 * BLOCK))])
-    numbers, table = next(read_table(lines, ["t"]))
-    assert np.array_equal(numbers, table[:, 0] + 2)
+    lines = iter(["t,u\n", *("\n" if row == BLOCK + 5 else f"{row},1\n" for row in range(4 * BLOCK))])
+    for numbers, table in islice(read_table(lines, ["t"]), 2):
+        assert np.array_equal(numbers, table[:, 0] + 2)
     assert len(list(lines)) >= BLOCK

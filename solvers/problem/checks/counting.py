@@ -111,7 +111,7 @@ class _Count:
         same = [patch_of(c) for c in self.conditions if c.place.dimension == wall.dimension]
         if self.problem.time in wall.fixed:
             same = [patch for patch in same if patch.fixed.keys() == wall.fixed.keys()]
-        return sum((patch.covers(points, normals) for patch in same), np.zeros(len(points)))
+        return np.sum([np.zeros(len(points)), *(patch.covers(points, normals) for patch in same)], axis=0)
 
     @cached_property
     def _marches(self) -> bool:
@@ -123,13 +123,16 @@ class _Count:
         second_order = len(self.group) == 1 and max(sum(entry.jet.orders) for entry in self.entries) == 2
         return second_order and bool(np.any(signs != signs[:1]))
 
+    def _at_each_end(self, index: int) -> int:
+        return degree(self.entries, lambda entry: entry.jet.orders[index] // 2)
+
     def _each_wall(self) -> None:
         domain = self.operator.domain
         for wall in walls(domain, {}):
             points, normals = wall.probe
             needed = np.full(len(points), np.inf)
             for index in domain.space:
-                share = np.full(len(points), degree(self.entries, lambda e, i=index: e.jet.orders[i] // 2))
+                share = np.full(len(points), self._at_each_end(index))
                 for end in (domain.low[index], domain.high[index]):
                     on_end = np.abs(points[:, index] - end) < domain.hair
                     if on_end.any() and self.operator.degenerates(self.entries, index, end):

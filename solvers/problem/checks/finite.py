@@ -1,6 +1,6 @@
 """Coefficients, sources and boundary values must be finite, and wide enough for sampled points to meet them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 import sympy
@@ -102,7 +102,7 @@ def _spike(problem: Problem, constraint: Constraint) -> Array | None:
         values = evaluate(feature, patch.probe[0])
         if np.mean(values > (-5 if is_bell else 0)) > 0.005:
             continue
-        summit, height = _climb(lambda points, feature=feature: evaluate(feature, points), patch)
+        summit, height = _climb(feature, patch)
         if not height > (-5 if is_bell else 1e-9 * np.nanmax(np.abs(values))):
             continue
         unit = (summit - patch.domain.low) / patch.domain.length
@@ -117,13 +117,13 @@ def _spike(problem: Problem, constraint: Constraint) -> Array | None:
     return None
 
 
-def _climb(height: Callable[[Array], Array], patch: Patch) -> tuple[Array, float]:
+def _climb(height: sympy.Expr, patch: Patch) -> tuple[Array, float]:
     """The highest point of a section, by sampling ever closer round the best one so far."""
     domain, points = patch.domain, patch.probe[0]
     free = [axis not in patch.fixed for axis in range(len(domain.axes))]
     offsets = np.vstack([np.zeros(len(free)), 2 * spread(127, len(free)) - 1]) * domain.length * free
     for reach in 0.2 * 0.5 ** np.arange(36):
-        heights = np.nan_to_num(height(points), nan=-np.inf)
+        heights = np.nan_to_num(evaluate(height, points), nan=-np.inf)
         best = points[np.argmax(heights)]
         points = np.clip(best + reach * offsets, domain.low, domain.high)
         points = points[domain.inside(points) | (np.arange(len(points)) == 0)]

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple, cast
+from itertools import permutations
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import sympy
@@ -56,7 +57,7 @@ class Operator:
             groups = [*(g for g in groups if not g & joined), joined.union(*(g for g in groups if g & joined))]
         return groups
 
-    def values(self, expression: sympy.Expr, points: Array, given: Mapping[sympy.Symbol, Array] | None = None) -> Array:
+    def values(self, expression: sympy.Expr, points: Array, given: Mapping[sympy.Symbol, Any] | None = None) -> Array:
         return evaluate_in(self.problem, expression, points, given=given)
 
     def value_symbol(self, unknown: int) -> sympy.Symbol:
@@ -108,8 +109,8 @@ def degree(entries: Sequence[Entry], weight: Callable[[Entry], int], complete: b
     for entry in entries:
         cell = equations.index(entry.equation), unknowns.index(entry.jet.unknown)
         table[cell] = max(table[cell], weight(entry))
-    if np.trace(table) == table.max(axis=1, initial=0).sum():
-        return int(np.trace(table))
-    from scipy.sparse import csgraph, csr_array  # Its import takes half the time of scipy.optimize's.
+    if len(equations) == len(unknowns) <= 6:  # Trying every pairing is quicker than importing scipy.
+        return max(int(table[range(len(table)), pairing].sum()) for pairing in permutations(range(len(table))))
+    from scipy.optimize import linear_sum_assignment
 
-    return int(table[csgraph.min_weight_full_bipartite_matching(csr_array(1000.0 - table))].sum())
+    return int(table[linear_sum_assignment(table, maximize=True)].sum())

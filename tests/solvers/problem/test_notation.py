@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from solvers.errors import InputError
 from solvers.problem.calculus import finish
 from solvers.problem.describe import describe
+from solvers.problem.domain import contains, spread
 from solvers.problem.functions import FUNCTIONS
 from solvers.problem.load import load_problem, parse_problem
 from solvers.problem.naming import jet_named
@@ -19,7 +20,7 @@ from solvers.problem.problem import Source
 from solvers.problem.schema import validate
 from solvers.problem.scope import Scope
 from solvers.problem.symbols import Jet
-from tests.solvers.problem.stating import HEAT, state, text_of
+from tests.solvers.problem.stating import HEAT, HOLED, state, text_of
 
 X, Y, T = 0.3, 0.7, 0.2
 SCOPE = Scope(
@@ -98,6 +99,8 @@ def test_derivatives_of_every_function_match_differences(name):
         ("((x^100)^100)^100", "powers go up"),
         ("1/(x - x)", "divides by zero"),
         ("sqrt(-1)", "not a finite real"),
+        ("sqrt(-x^2)", "nowhere a finite"),
+        ("1/dx(t^2)", "nowhere a finite"),
         ("1e999", "infinite"),
         ("(" * 50 + "x" + ")" * 50, "nested"),
         ("-" * 5000 + "x", "nested"),
@@ -124,7 +127,7 @@ def test_expressions_that_double_are_refused():
 
 def test_a_file_as_windows_saves_it_with_greek_keys(tmp_path):
     text = "Unknowns = 'θ'\nEQUATIONS = 'θ_t = ν·θ_xx'\nconditions = ['θ = 0 on boundary', 'θ = 0 at t = 0']\n"
-    text += "[Domain]\nx = [0, 'π']\nt = [0, 1]\n[constants]\nν = 0.25\n"
+    text += "[Domain]\nx =\u00a0[−1, “π”]\nt = [0, 1]\n[constants]\nν = 0.25\n"
     (tmp_path / "p.toml").write_text(text, encoding="utf-8-sig", newline="\r\n")
     problem = load_problem(tmp_path / "p.toml")
     assert problem.equations[0].residual == state("u_t = 0.25*u_xx", HEAT).equations[0].residual
@@ -161,6 +164,38 @@ _SOUP = st.lists(st.sampled_from([*"()[]+-*/^=<,'_²∂.e ", "u", "x", "at", "on
 def test_any_expression_is_understood_or_refused(text, template):
     with contextlib.suppress(InputError):
         assert describe(state(*(part.format(text) for part in template))).startswith("stated")
+
+
+_PLACES = [
+    "on boundary",
+    "on plate",
+    "on hole",
+    "on spot",
+    "at x = 0",
+    "at x = 0.5",
+    "at y = 1",
+    "at t = 0",
+    "at t = 1",
+]
+_CONDITIONS = st.builds(
+    "{} = {} {}".format,
+    st.sampled_from(["u", "dn(u)", "u_x", "u_t", "dn(u) + u"]),
+    st.sampled_from(["0", "x*nx", "u^2"]),
+    st.lists(st.sampled_from(_PLACES), min_size=1, max_size=2).map(" ".join),
+)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@settings(FUZZ, max_examples=FUZZ.max_examples // 3)
+@given(st.lists(_CONDITIONS, max_size=2), st.sampled_from([None, "plate - hole", "hole + spot"]), st.booleans())
+def test_any_place_is_refused_or_lies_in_the_domain(conditions, region, periodic):
+    fields = {"shapes": HOLED["shapes"] | {"spot": {"box": [[-1, 0.4], [0.4, 0.6]]}}, "periodic": ["x"] * periodic}
+    fields |= {"region": region} if region else {}
+    with contextlib.suppress(InputError):
+        problem = state("u_t = lap(u)", "; ".join([HEAT, *conditions]), "x y t", **fields)
+        for condition in problem.conditions:
+            points, _ = condition.place.locate(spread(256, 3))
+            assert len(points) and contains(problem, points).all()
 
 
 _VALUES = st.recursive(

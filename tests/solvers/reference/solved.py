@@ -14,6 +14,7 @@ CASES = {
     "Lane-Emden": (["sin(x)/x"], "u'' + 2*u'/x + u = 0", "u = 1 at x = 0; u' = 0 at x = 0", {"axes": "x"}),
     "thin layer": (["exp((x - 1)/0.002)"], "0.002*u'' = u'", "u = 0 at x = 0; u = 1 at x = 1", {"axes": "x"}),
     "nonlinear rod": (["1/(1 + x)"], "u'' = 2*u^3", "u = 1 at x = 0; u' = -u^2 at x = 1", {"axes": "x"}),
+    "radiation": (["500 + 100*x"], "u'' = 0", "u' = 100 at x = 0; u' = 100*(2 - (u/600)^4) at x = 1", {"axes": "x"}),
     "tiny units": (["1e-12*x*(1 - x)"], "1e9*u'' = -2e-3", "u = 0 on boundary", {"axes": "x"}),
     "sphere": (["1 - x^2"], "u'' + 2*u'/x = -6", "u = 0 at x = 1", {"axes": "x"}),
     "three points": (["x^3"], "u''' = 6", "u = x^3 on boundary; u = 0.125 at x = 0.5", {"axes": "x"}),

@@ -1,0 +1,42 @@
+"""CPU time and peak memory of the commands that read users' files, at two sizes each.
+
+python -m benchmarks.reading
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+
+def measure(label: str, *arguments: object) -> None:
+    process = subprocess.Popen([sys.executable, "-m", "pinnsmith", *map(str, arguments)], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, label
+    print(f"| {label} | {usage.ru_utime + usage.ru_stime:.2f} | {usage.ru_maxrss / 1024:.0f} |", flush=True)
+
+
+def main() -> None:
+    random = np.random.default_rng(0)
+    print("| Command | CPU seconds | Peak MB |\n|---|---|---|")
+    measure("`--help`", "--help")
+    for name in ("burgers", "cavity"):
+        measure(f"`check {name}`", "check", name)
+    with tempfile.TemporaryDirectory() as scratch:
+        problem, table, result = (Path(scratch) / name for name in ("p.toml", "p.data.csv", "result"))
+        measure("`init`", "init", problem, "--from", "ageing")
+        for rows in (10_000, 100_000):
+            np.savetxt(table, random.random((rows, 2)), "%.9g", ",", header="t,P")
+            measure(f"`check` with {rows:,} rows of data", "check", problem)
+        solve = [sys.executable, "-m", "pinnsmith", "solve", "burgers", "--out", str(result), "--tol", "1e-3"]
+        subprocess.run(solve, capture_output=True, check=False)
+        for rows in (100_000, 1_000_000):
+            np.savetxt(table, random.random((rows, 2)), "%.9g", ",", header="x,t")
+            measure(f"`predict` on {rows:,} points", "predict", result, table)
+
+
+if __name__ == "__main__":
+    main()
