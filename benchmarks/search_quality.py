@@ -91,9 +91,7 @@ def pruning(options: argparse.Namespace) -> None:
         trials = searched(options, options.sampler, seed).get_trials(states=[TrialState.COMPLETE])
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         saved, kept = replay(trials, load_space(options.space), options.budget)
-        print(
-            f"seed {seed}: pruning saves {saved:.0%} of the work of {len(trials)} trials and keeps {kept} of the best 10"
-        )
+        print(f"seed {seed}: pruning saves {saved:.0%} of the work and keeps {kept} of the best 10")
 
 
 def random(options: argparse.Namespace) -> None:
@@ -119,9 +117,7 @@ def winner(options: argparse.Namespace) -> None:
     trainer = trainer_for(load_problem(options.problem), options.budget)
     with Pool(Placement(options.ray, options.workers), defaults.GRACE) as pool, progress_display() as show:
         auto, found = compare_recipes(pool, trainer, recipes, options.seeds or 3, show)["recipes"]
-    print(
-        f"auto {auto['median']:.2e}, winner {found['median']:.2e}: {auto['median'] / found['median']:.1f} times; {params}"
-    )
+    print(f"auto {auto['median']:.2e}, winner {found['median']:.2e}: {auto['median'] / found['median']:.1f} times")
 
 
 def main() -> None:

@@ -64,9 +64,7 @@ def soak(bench: Bench, url: str, postgres: Postgres | None, trials: int, workers
     failed = sum(trial.state == TrialState.FAIL for trial in stored_trials(url))
     whole = assert_whole(url, trials, failed)
     assert all(whole[number] == trial for number, trial in finished.items()), "a finished trial changed"
-    print(
-        f"{trials} trials, {failed} failed, {len(setbacks(whole))} attempts lost; {struck.total()} faults: {dict(struck)}"
-    )
+    print(f"{trials} trials, {failed} failed, {len(setbacks(whole))} attempts lost; faults: {dict(struck)}")
 
 
 def main() -> None:

@@ -2,7 +2,8 @@
 
 import math
 import threading
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -11,7 +12,7 @@ import optuna
 from optuna.exceptions import UpdateFinishedTrialError
 from optuna.samplers import BaseSampler
 from optuna.storages import BaseStorage
-from optuna.trial import TrialState
+from optuna.trial import FrozenTrial, TrialState
 from sqlalchemy.engine import URL
 
 from solvers.recipe import Recipe
@@ -21,6 +22,8 @@ from study.ledger import Ledger
 from study.space import Space
 from study.strategy import derived_seed, pruner_for, sampler_for, suggest
 from study.training import Result, Trainer, train_whole
+
+_REREAD_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -57,9 +60,20 @@ class Plan:
         return optuna.storages.get_storage(self.ledger)
 
 
+class _Study(optuna.Study):
+    """Reads the other trials again only every few seconds. The pruner asks for them at every step."""
+
+    _read_at = -math.inf
+
+    def get_trials(self, deepcopy: bool = True, states: Container[TrialState] | None = None) -> list[FrozenTrial]:
+        if time.monotonic() > self._read_at + _REREAD_SECONDS:
+            self._thread_local.cached_all_trials, self._read_at = None, time.monotonic()
+        return self._get_trials(deepcopy, states, use_cache=True)
+
+
 def run_trial(plan: Plan, worker: str, device: str) -> None:
     """Does nothing if the study is full. Whoever sent the worker releases its trial if this raises."""
-    study = optuna.Study(plan.name, plan.storage)
+    study = _Study(plan.name, plan.storage)
     trial_id = plan.ledger.claim(study._study_id, worker, plan.trials)
     if trial_id is None:
         return

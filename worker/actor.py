@@ -11,14 +11,12 @@ from ray import tune
 from study.errors import ServiceError
 from worker.messages import Outcome
 
-PULSE_SECONDS = 0.5
-
 
 class Worker(tune.Trainable):
     """The job runs in a thread, so that `step` keeps answering: silence means frozen or cut off."""
 
-    def setup(self, config: dict[str, Any], packed: bytes = b"", device: str = "cpu") -> None:
-        self.packed, self.device = packed, device
+    def setup(self, config: dict[str, Any], packed: bytes = b"", device: str = "cpu", pulse: float = 1) -> None:
+        self.packed, self.device, self.pulse, self.spoilt = packed, device, pulse, False
         self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
@@ -27,8 +25,13 @@ class Worker(tune.Trainable):
         return True
 
     def step(self) -> dict[str, Any]:
-        done, _ = wait([self.outcome], PULSE_SECONDS)
-        return {"done": True, "outcome": self.outcome.result()} if done else {"done": False}
+        if self.spoilt:
+            raise RuntimeError("An error can leave CUDA unusable, so Tune must replace this process.")
+        if not wait([self.outcome], self.pulse).done:
+            return {"done": False}
+        outcome = self.outcome.result()
+        self.spoilt = outcome.loss is not None and self.device != "cpu"
+        return {"done": not self.spoilt, "outcome": outcome}
 
     @cached_property
     def context(self) -> Any:

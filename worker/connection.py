@@ -2,6 +2,7 @@
 
 import math
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,8 +12,7 @@ import ray
 from ray._common.utils import get_system_memory
 from ray._private.services import find_node_ids
 from ray._private.utils import get_num_cpus
-from ray._raylet import GcsClient
-from ray.core.generated.gcs_pb2 import GcsNodeInfo
+from ray._raylet import GcsClient  # type: ignore[attr-defined]
 from ray.exceptions import AuthenticationError, RayError
 
 from solvers.errors import InputError
@@ -79,8 +79,9 @@ def _local_workers() -> int:
 
 def _start_private(workers: int) -> None:
     leave_out("monitor")
-    quiet = {"include_dashboard": False, "log_to_driver": False}
-    ray.init("local", num_cpus=workers, object_store_memory=OBJECT_STORE, _temp_dir=str(ray_folder()), **quiet)
+    ray.init(
+        "local", num_cpus=workers, object_store_memory=OBJECT_STORE, log_to_driver=False, _temp_dir=str(ray_folder())
+    )
 
 
 def _join(address: str, own_ip: str) -> None:
@@ -93,10 +94,10 @@ def _join(address: str, own_ip: str) -> None:
     except RayError:
         raise InputError("no Ray head answers here", address, hint="Give the head's HOST:PORT.") from None
     running_here = find_node_ids()
-    alive = (node for key, node in nodes.items() if key.hex() in running_here and node.state == GcsNodeInfo.ALIVE)
+    alive = (node for key, node in nodes.items() if key.hex() in running_here and node.state == node.ALIVE)
     beside = next(filter(is_here, (node.node_manager_address for node in alive)), None)
     if beside is None:
-        subprocess.Popen(node_command(own_ip, f"--address={address}", "--num-cpus=0", "--num-gpus=0"))
+        subprocess.Popen(node_command(sys.executable, own_ip, f"--address={address}", "--num-cpus=0", "--num-gpus=0"))
     ray.init(address, log_to_driver=False, _node_ip_address=beside or own_ip)
 
 

@@ -1,6 +1,7 @@
 """The surroundings in which Ray runs: a private home, a token, and no contact with anything outside the cluster."""
 
 import os
+import shlex
 import site
 import socket
 import sys
@@ -18,14 +19,22 @@ _LONGEST_TEMP = 16  # Ray's sockets lie 87 characters below, and a socket's path
 
 
 def private_home() -> Path:
-    short = len(tempfile.gettempdir()) <= _LONGEST_TEMP
-    home = Path(tempfile.mkdtemp(prefix="pinnsmith-", dir=None if short else "/tmp"))
+    usable = len(temp := tempfile.gettempdir()) <= _LONGEST_TEMP and shlex.quote(temp) == temp
+    home = Path(tempfile.mkdtemp(prefix="pinnsmith-", dir=None if usable else "/tmp"))
     # Without this file, Ray's head asks the cloud providers' metadata addresses where it runs.
     (home / "ray_bootstrap_config.yaml").write_text("{}\n")
     for name in (".cache", ".postgresql", ".pg_service.conf"):
         if os.path.exists(Path.home() / name):
             (home / name).symlink_to(Path.home() / name)
     return home
+
+
+def python_in(home: Path) -> str:
+    """This interpreter, by a path without spaces: Ray hands it to a shell unquoted, and its workers never start."""
+    if shlex.quote(sys.executable) == sys.executable or not Path(sys.executable).is_relative_to(sys.prefix):
+        return sys.executable
+    (home / "env").symlink_to(sys.prefix)
+    return str(home / "env" / Path(sys.executable).relative_to(sys.prefix))
 
 
 def given_home() -> Path:
@@ -60,17 +69,22 @@ def ray_environment(home: Path, token: str | None, one_machine: bool) -> dict[st
     return environment
 
 
-def cluster_token() -> str | None:
+def cluster_token() -> str:
     """The token, from where Ray itself would look for it."""
     if token := os.environ.get("RAY_AUTH_TOKEN", "").strip():
         return token
     named = os.environ.get("RAY_AUTH_TOKEN_PATH")
     try:
-        return Path(named or Path.home() / ".ray" / "auth_token").read_text().strip() or None
+        token = Path(named or Path.home() / ".ray" / "auth_token").read_text().strip()
     except OSError as error:
         if named:
             raise InputError(str(error.strerror), named, "RAY_AUTH_TOKEN_PATH") from None
-        return None
+    if not token:
+        hint = (
+            "Set RAY_AUTH_TOKEN or RAY_AUTH_TOKEN_PATH to it. `pinnsmith cluster secrets` makes one for a new cluster."
+        )
+        raise InputError("the cluster's token is missing", hint=hint)
+    return token
 
 
 def reach(address: str) -> tuple[str, str]:
@@ -97,9 +111,9 @@ def is_loopback(ip: str) -> bool:
     return ip.startswith("127.")
 
 
-def node_command(ip: str, *options: str) -> list[str]:
+def node_command(python: str, ip: str, *options: str) -> list[str]:
     """Runs one node in the foreground, given `ray_environment`."""
-    return [sys.executable, "-P", "-m", "worker.ray_start", ip, *options]
+    return [python, "-P", "-m", "worker.ray_start", ip, *options]
 
 
 def end_session(leader: int) -> None:

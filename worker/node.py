@@ -31,12 +31,9 @@ def join(address: str, cpus: int | None, gpus: int | None) -> NoReturn:
 
 def _become_node(ip: str, *options: str) -> NoReturn:
     token = environment.cluster_token()
-    if token is None:
-        hint = "Run `pinnsmith cluster secrets DIR`, and set RAY_AUTH_TOKEN_PATH=DIR/token on every machine."
-        raise InputError("a cluster needs a token", hint=hint)
     home = environment.private_home()
     variables = environment.ray_environment(home, token, environment.is_loopback(ip))
-    command = environment.node_command(ip, *options)
+    command = environment.node_command(environment.python_in(home), ip, *options)
     os.chdir(home)
     os.execve(command[0], command, variables)
 

@@ -5,11 +5,11 @@ as they are, a notebook may hold a Ray of its own, and whatever Ray started can 
 """
 
 import logging
+import os
 import pickle
 import secrets
 import shutil
 import subprocess
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -68,9 +68,13 @@ class Pool:
         ended: list[Outcome] = []
         try:
             while self._pipe.poll(0 if ended else timeout):
-                ended.append(self._pipe.recv())
-                self.pending.discard(ended[-1].key)
-                if ended[-1].loss is None:
+                message = self._pipe.recv()
+                if isinstance(message, News):
+                    _log.warning(message.content)
+                    continue
+                ended.append(message)
+                self.pending.discard(message.key)
+                if message.loss is None:
                     self._restarts = 0
         except (EOFError, OSError):
             ended += [Outcome(key, loss="Ray stopped") for key in self.pending]
@@ -91,7 +95,9 @@ class Pool:
 
     def _launch(self) -> None:
         own_ip = self._opening.own_ip
-        token = secrets.token_hex(32) if own_ip is None else environment.cluster_token()
+        token: str | None = secrets.token_hex(32)
+        if own_ip is not None:
+            token = None if os.environ.get("RAY_AUTH_MODE") == "disabled" else environment.cluster_token()
         try:
             self._home = environment.private_home()
         except OSError as error:
@@ -99,7 +105,7 @@ class Pool:
         self._pipe, far_end = Pipe()
         with far_end, open(self._home / "scheduler.log", "wb") as log:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "worker.scheduler", str(far_end.fileno())],
+                [environment.python_in(self._home), "-P", "-m", "worker.scheduler", str(far_end.fileno())],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -135,4 +141,5 @@ class Pool:
 
     def _last_words(self) -> str:
         lines = (self._home / "scheduler.log").read_text(errors="replace").strip().splitlines()
-        return lines[-1][:500] if lines else "it was killed, or its disk is full"
+        causes = [line for line in lines if "Error" in line or "Check failed" in line]
+        return causes[-1][:500] if causes else "it was killed, or its disk is full"

@@ -39,7 +39,9 @@ class Supervisor:
             # A job that finds the study full returns at once, so one too many does no harm.
             for _ in range(min(missing - running[False], running[True] + QUEUED_JOBS) - len(self.pool.pending)):
                 self.pool.submit(run_trial)
-            self._take_back([outcome for outcome in self.pool.outcomes(POLL_SECONDS) if outcome.loss is not None])
+            next_look = time.monotonic() + POLL_SECONDS
+            while (left := next_look - time.monotonic()) > 0:
+                self._take_back([outcome for outcome in self.pool.outcomes(left) if outcome.loss is not None])
             self.trials = self.study.get_trials(deepcopy=False)
             self._take_back_stale()
             show(self.trials)

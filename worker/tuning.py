@@ -19,8 +19,9 @@ from ray.tune.search import Searcher
 from worker.actor import Worker
 from worker.connection import Seats
 from worker.environment import given_home
-from worker.messages import MOST_WORKERS, Outcome
+from worker.messages import MOST_WORKERS, News, Outcome
 
+_UNATTENDED_SECONDS = 90
 _SETTINGS = {
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
     "TUNE_DISABLE_SIGINT_HANDLER": "1",
@@ -34,7 +35,7 @@ _SETTINGS = {
 def run_jobs(
     context: bytes,
     jobs: "queue.Queue[tuple[str, bytes]]",
-    send: Callable[[Outcome], None],
+    send: Callable[[Outcome | News], None],
     closed: threading.Event,
     seats: Seats,
     grace: float,
@@ -42,7 +43,7 @@ def run_jobs(
     """Leaves by an exception, once `closed` is set."""
     os.environ.update(_SETTINGS)
     source = _JobSource(jobs, closed, seats.limit)
-    worker = tune.with_parameters(Worker, packed=context, device=seats.device)
+    worker = tune.with_parameters(Worker, packed=context, device=seats.device, pulse=grace / 10)
     tune.Tuner(
         tune.with_resources(worker, tune.PlacementGroupFactory([seats.resources])),
         tune_config=tune.TuneConfig(
@@ -121,13 +122,15 @@ class _NewestFirst(_Unsaved, FIFOScheduler):
 class _Watch(_Unsaved, tune.Callback):
     """Tells how each job ended, once, and kills workers that have fallen silent."""
 
-    def __init__(self, live: set[str], send: Callable[[Outcome], None], closed: threading.Event, grace: float) -> None:
+    def __init__(
+        self, live: set[str], send: Callable[[Outcome | News], None], closed: threading.Event, grace: float
+    ) -> None:
         self.live, self.send, self.closed, self.grace = live, send, closed, grace
         self.silence: dict[str, float] = {}
-        self.looked = time.monotonic()
+        self.looked, self.unattended = time.monotonic(), 0.0
 
     def on_trial_result(self, iteration: int, trials: list[Trial], trial: Trial, result: dict, **_: Any) -> None:
-        self.silence[trial.trial_id] = 0
+        self.silence[trial.trial_id] = self.unattended = 0
         if "outcome" in result:
             self._end(trial, result.pop("outcome"))
 
@@ -141,6 +144,10 @@ class _Watch(_Unsaved, tune.Callback):
             return
         # Time during which this process itself stood still is not held against the workers.
         passed, self.looked = min(time.monotonic() - self.looked, 1), time.monotonic()
+        self.unattended += passed
+        if self.unattended > max(_UNATTENDED_SECONDS, self.grace):
+            self.send(News("note", "Work is waiting, but Ray has started no worker for it. Is a node alive and free?"))
+            self.unattended = -math.inf
         for trial in trials:
             if trial.trial_id in self.live and (actor := trial.temporary_state.ray_actor) is not None:
                 self.silence[trial.trial_id] = self.silence.get(trial.trial_id, 0) + passed

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -43,7 +43,7 @@ def compare(
         loaded, named = load_problem(problem), named_recipes(recipes.split(","))
         with progress_display() as show:
             trainer = trainer_for(loaded, budget)
-            comparison = {"problem": loaded.name, "budget": budget, "scoring": trainer.scoring}
+            comparison: dict[str, Any] = {"problem": loaded.name, "budget": budget, "scoring": trainer.scoring}
             comparison |= compare_recipes(pool, trainer, named, seeds, show)
 
     from pinnsmith.comparison_page import comparison_files, comparison_table

@@ -111,10 +111,8 @@ class Bench:
         self.processes.append(Process(command, self.folder, **options))
         return self.processes[-1]
 
-    def sleeping(self, url, *arguments, prefix=(), **options):
-        return self.start(
-            *prefix, sys.executable, "-m", "tests.service.sleeping", url, self.folder, *arguments, **options
-        )
+    def sleeping(self, url, *arguments, prefix=(), python=sys.executable, **options):
+        return self.start(*prefix, python, "-m", "tests.service.sleeping", url, self.folder, *arguments, **options)
 
     def began(self):
         """The process id of every training so far, oldest first."""

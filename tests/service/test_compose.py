@@ -117,9 +117,9 @@ def test_the_compose_files_commands_run_a_search_and_survive_the_loss_of_a_node(
     assert all(path.stat().st_mode & 0o077 == 0 for path in composition.secrets.iterdir())
 
     url, head = composition.postgres.new_database(), f"--ray=127.0.0.1:{composition.ports['6379']}"
-    assert "refused this client's token" in bench.start(
-        PINNSMITH, "search", "decay.toml", head, f"--storage={url}", env={"RAY_AUTH_TOKEN": "wrong"}
-    ).wait(status=2)
+    for token, told in (("wrong", "refused this client's token"), ("", "token is missing")):
+        stranger = {"RAY_AUTH_TOKEN": token, "HOME": str(bench.folder)}
+        assert told in bench.start(PINNSMITH, "search", "decay.toml", head, f"--storage={url}", env=stranger).wait(2)
 
     bench.gate.touch()
     search = bench.sleeping(url, "--trials=6", "--grace=5", head, env=composition.environment("search"))

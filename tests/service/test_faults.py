@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 import time
 
 import psutil
@@ -69,9 +70,11 @@ def test_a_search_that_is_stopped_and_then_killed_resumes(bench, request, store,
     assert setbacks(after) == ["its heartbeat stopped"]
 
 
-def test_a_private_ray_that_dies_is_started_again(bench, sqlite_url):
+def test_a_private_ray_that_dies_is_started_again_even_from_a_path_with_spaces(bench, sqlite_url):
+    (bench.folder / "my env").symlink_to(sys.prefix)
+    python = bench.folder / "my env" / os.path.relpath(sys.executable, sys.prefix)
     bench.gate.touch()
-    search = bench.sleeping(sqlite_url, "--trials=4", "--workers=1")
+    search = bench.sleeping(sqlite_url, "--trials=4", "--workers=1", python=python)
     search.await_(bench.began)
     search.named("raylet")[0].kill()
     search.says("Trial 0 was lost")

@@ -53,11 +53,11 @@ def test_racing_workers_create_the_tables_once_and_exactly_the_trials_asked_for(
 
 
 def test_a_resumed_study_is_the_same_as_an_unbroken_one(tmp_path):
-    whole, unbroken = begin(tmp_path / "a.db", Sleeper(tmp_path), 14)
+    whole, unbroken = begin(tmp_path / "a.db", Sleeper(tmp_path), 12)
     fill(whole)
     half, resumed = begin(tmp_path / "b.db", Sleeper(tmp_path), 7)
     fill(half)
-    fill(replace(half, trials=14), "later")
+    fill(replace(half, trials=12), "later")
     assert [(t.params, t.value, t.state) for t in resumed.trials] == [
         (t.params, t.value, t.state) for t in unbroken.trials
     ]
