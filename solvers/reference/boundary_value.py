@@ -20,7 +20,7 @@ def solutions(problem: Problem, positions: Array, effort: Effort) -> Iterator[Ar
     """The fields at the positions, each time more exactly."""
     segments = _Segments(problem, effort)
     mesh = np.linspace(0, 1, 2 * resolution(problem, 0) + 1)
-    found = []
+    found: list[tuple[Array, Array]] = []
     for level in (None, 0, 1, 1000):
         # The last is for temperatures: radiation has no slope near zero.
         if level != 1000 or not found:

@@ -100,7 +100,7 @@ def test_derivatives_of_every_function_match_differences(name):
         ("1/(x - x)", "divides by zero"),
         ("sqrt(-1)", "not a finite real"),
         ("sqrt(-x^2)", "nowhere a finite"),
-        ("1/dx(t^2)", "nowhere a finite"),
+        ("1/dx(step(t))", "nowhere a finite"),
         ("1e999", "infinite"),
         ("(" * 50 + "x" + ")" * 50, "nested"),
         ("-" * 5000 + "x", "nested"),
