@@ -32,10 +32,13 @@ class Listing:
     text: str
 
 
+Block = Banner | Table | Picture | Listing
+
+
 @dataclass(frozen=True)
 class Page:
     title: str
-    blocks: Sequence[Banner | Table | Picture | Listing]
+    blocks: Sequence[Block]
 
     def html(self) -> str:
         return _TEMPLATES.get_template("page.html.j2").render(page=self)

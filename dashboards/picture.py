@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import matplotlib
+import matplotlib.rcsetup
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -33,7 +33,7 @@ GREY = "#999999"
 WIDTH = 10.0
 
 _STYLE: Any = {
-    "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlesize": 10,

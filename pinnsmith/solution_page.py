@@ -3,7 +3,7 @@
 from typing import Any
 
 from dashboards.figures.training import Curve, training
-from dashboards.page import Banner, Listing, Page
+from dashboards.page import Banner, Block, Listing, Page
 from dashboards.table import Table
 from pinnsmith.field_pictures import field_pictures
 from solvers.solution import Solution
@@ -13,7 +13,7 @@ def solution_page(solution: Solution) -> str:
     result, source = solution.result, solution.model.problem.source
     pictures = field_pictures(solution.model)
     verdict = "Trusted" if result["trusted"] else "Not trusted"
-    blocks = [
+    blocks: list[Block] = [
         Banner(result["trusted"], f"{verdict}: {_estimate(result['error_estimate'])}", result["reasons"]),
         *([_inferred(result)] if result["inferred"] else []),
         *(pictures[name] for name in ("solution", "error", "profiles", "residual") if name in pictures),

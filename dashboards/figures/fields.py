@@ -60,16 +60,13 @@ class Map:
     def draw(self, axes: Axes) -> None:
         known = np.ma.masked_invalid(drawable([self.values, *self.peers])).compressed()
         low, high = (known.min(), known.max()) if known.size else (0.0, 0.0)
+        colours, norm, values = "viridis", Normalize(low, high), drawable(self.values)
         if self.log:
             high = high or 1e-16
-            colours, norm = "magma", LogNorm(high / 10**DECADES, high)
-            values = np.maximum(drawable(self.values), high / 10**DECADES)
-        else:
-            colours, norm, values = "viridis", Normalize(low, high), drawable(self.values)  # type: ignore[assignment]
-        aspect = "equal" if self.to_scale else "auto"
-        image = axes.imshow(
-            values, colours, norm, aspect=aspect, interpolation="none", origin="lower", extent=self.extent
-        )  # type: ignore[arg-type]
+            floor = high / 10**DECADES
+            colours, norm, values = "magma", LogNorm(floor, high), np.maximum(values, floor)
+        image = axes.imshow(values, colours, norm, interpolation="none", origin="lower", extent=self.extent)
+        axes.set_aspect("equal" if self.to_scale else "auto")
         axes.set(title=label(self.title, 44), xlabel=label(self.xlabel), ylabel=label(self.ylabel))
         axes.locator_params(nbins=4)
         if not np.isfinite(self.values).any():

@@ -37,7 +37,7 @@ def outcomes_of(
     unit = sign * (np.abs(values[finite]).max() or 1)  # a penalty of 1e308 must not overflow a square
     values /= abs(unit)
 
-    complete = np.flatnonzero(finite & ~pruned)
+    complete = np.flatnonzero(finite & ~pruned).tolist()
     last_steps = np.array([trial.last_step if trial.intermediate_values else -1 for trial in trials])
     for step in np.unique(last_steps[finite & pruned]):
         stopped = np.flatnonzero(finite & pruned & (last_steps == step))

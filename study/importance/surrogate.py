@@ -12,7 +12,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from numpy.typing import NDArray
+from scipy.linalg import cho_factor, cho_solve, cholesky
 from scipy.optimize import minimize
 
 from study.importance.knobs import Array, Knob, Levels, Space
@@ -107,9 +108,9 @@ class Draws:
     level: Array
     alone: list[Array]
     """For each knob, [levels, draws]."""
-    factors: list[Array]
+    factors: list[NDArray[np.floating]]
     """For each knob, [levels, products]."""
-    weights: Array
+    weights: NDArray[np.floating]
     """[products, draws]."""
     noise: float
 
@@ -139,7 +140,7 @@ class Surrogate:
         # A sampler that homes in crowds one corner, and the setting suits that corner. The lonely trials speak for the
         # rest of the space: where they are missed by more than the model expects, its doubts are widened to match.
         lonely = variances >= np.quantile(variances, 0.8)
-        self.widening = max(1.0, np.mean(misses[lonely] / variances[lonely])) ** 0.5
+        self.widening = max(1.0, float(np.mean(misses[lonely] / variances[lonely]))) ** 0.5
 
     def draw(self, count: int) -> Draws:
         """Draw a setting, then under it the mean and `count` prior draws corrected to pass through the trials."""
@@ -168,14 +169,17 @@ class Surrogate:
         return Draws(
             prior.level + LEVEL_VARIANCE * weights.sum(0),
             [term + main * k @ weights for term, main, k in zip(prior.alone, kernel.mains, to_trials, strict=True)],
-            [np.c_[f, 1 + mixing * k] for f, mixing, k in zip(prior.factors, kernel.mixings, to_trials, strict=True)],
-            np.r_[prior.weights, kernel.joint * weights],
+            [  # single precision halves the time of the many evaluations to come
+                np.hstack([factor, 1 + mixing * k], dtype=np.float32)
+                for factor, mixing, k in zip(prior.factors, kernel.mixings, to_trials, strict=True)
+            ],
+            np.vstack([prior.weights, kernel.joint * weights], dtype=np.float32),
             kernel.noise,
         )
 
 
 def _root(table: Array) -> Array:
-    root = np.linalg.cholesky(table + 1e-9 * np.eye(len(table)))
+    root = cholesky(table + 1e-9 * np.eye(len(table)), lower=True)
     root[-1] = 0
     return root
 

@@ -27,12 +27,13 @@ def study_page(summary: Summary, storage: RDBStorage) -> Page:
     runs = [_run(trial, goal) for trial in summary.trials if trial.state.is_finished()]
     scores = [run.score for run in runs if math.isfinite(run.score)]
     spans_decades = bool(scores) and 0 < 100 * min(scores) < max(scores)
-    score, number = Score(goal.name, bool(goal.settings) or spans_decades, goal.maximise), winner and winner.number
+    score = Score(goal.name, bool(goal.settings) or spans_decades, goal.maximise)
+    number = winner.number if winner else None
     blocks = [
         tables.overview(summary),
         tables.importances(summary),
         _importances(summary),
-        summary.analysis.pairs and tables.pairs(summary),
+        (pairs := tables.pairs(summary)).rows and pairs,
         _effects(summary),
         winner and tables.leaders(summary),
         winner and trial_training(storage, winner, goal.name, "Training of the best trial"),

@@ -5,7 +5,7 @@ from study.importance.analysis import Share
 from study.report.summary import Summary
 
 POOR_FIT = 0.5
-MOST_PAIRS = 3
+MOST_PAIRS, LEAST_PAIR = 3, 0.005
 SCORINGS = {
     "exact": "error against the exact solution",
     "file": "error against the reference file",
@@ -91,9 +91,12 @@ def _notes(summary: Summary) -> list[str]:
         notes.append(
             "The fit is poor: the knobs predict little of the score. Run more trials before quoting this table."
         )
-    neighbours = zip(analysis.importances, analysis.importances[1:], strict=False)
-    if ties := [f"{one.name} against {other.name}" for one, other in neighbours if other.name in one.tied_with]:
-        notes.append(f"The trials cannot rank {', '.join(ties)}.")
+    chains: list[list[str]] = []
+    for each in analysis.importances:
+        if not chains or chains[-1][-1] not in each.tied_with:
+            chains.append([])
+        chains[-1].append(each.name)
+    notes += [f"The trials cannot rank each of these against the next: {', '.join(c)}." for c in chains if len(c) > 1]
     treatments = [
         (counts["pruned"], "Pruned trials count at the value forecast from their curves, or without one as the worst."),
         (summary.diverged, "Diverged trials count as the worst."),
@@ -105,7 +108,7 @@ def _notes(summary: Summary) -> list[str]:
 
 def pairs(summary: Summary) -> Table:
     strongest = list(summary.analysis.pairs.items())[:MOST_PAIRS]
-    rows = [[" with ".join(names), *_share(share)] for names, share in strongest]
+    rows = [[" with ".join(names), *_share(share)] for names, share in strongest if share.importance >= LEAST_PAIR]
     return Table("Strongest pairs", ["knobs", "joint effect", "90% interval"], rows)
 
 

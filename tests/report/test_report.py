@@ -116,6 +116,15 @@ def test_a_study_that_maximises_has_its_highest_feasible_trial_as_best():
     assert told["best"]["error"] is None
 
 
+def test_the_table_says_which_knobs_it_cannot_rank():
+    def objective(trial):
+        return trial.suggest_float("strong", 0, 1) + 0 * trial.suggest_float("a", 0, 1) * trial.suggest_float("b", 0, 1)
+
+    text = render(summarise(foreign_study(objective, 20)), "table")
+    assert re.findall(r"^  (?:strong|a|b) +([\d-]+) +[\d.]+%", text, re.MULTILINE) == ["1", "2-3", "2-3"]
+    assert "cannot rank each of these against the next: a, b." in text
+
+
 def test_one_of_several_objectives_must_be_chosen():
     study = foreign_study(
         lambda t: (t.suggest_float("a", 0, 1), t.suggest_float("b", 0, 1)), 15, directions=["minimize", "maximize"]
