@@ -5,8 +5,6 @@ os.environ.pop("PINNSMITH_STORAGE", None)
 
 import pytest
 
-from tests.postgres import Postgres, binaries
-
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
@@ -36,6 +34,9 @@ def private_cache(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def postgres():
+    # Here, so that the solvers' tests run on a machine without psycopg2.
+    from tests.postgres import Postgres, binaries
+
     if binaries() is None:
         pytest.skip("PostgreSQL's server is not installed")
     with Postgres() as server:
