@@ -40,9 +40,8 @@ def race(problems: list[str]) -> None:
             arguments = {"knobs": LARGE, "budget": {"seconds": 30}, "goal": peer["final_error"]}
             runs = [pool.apply(on_the_card, (problem, seed), arguments) for seed in range(3)]
         times = [first_under(run, peer["final_error"]) for run in runs]
-        print(
-            f"  pinnsmith, {runs[0]['parameters']:,} parameters: {times} s, {peer['final_seconds'] / median(times):.0f} times sooner"
-        )
+        sooner = peer["final_seconds"] / median(times)
+        print(f"  pinnsmith, {runs[0]['parameters']:,} parameters: {times} s, {sooner:.0f} times sooner", flush=True)
 
 
 def agreement(problems: list[str]) -> None:

@@ -58,9 +58,9 @@ def nested_autograd(window: Window) -> Callable[[], None]:
 
 def gradient(size: dict) -> str:
     window = window_of(**size)
-    theirs = best_seconds(nested_autograd(window))
-    with torch.inference_mode():
-        ours = best_seconds(lambda: window.loss.batch.value_and_gradient(window.weights))
+    both = nested_autograd(window), torch.inference_mode()(lambda: window.loss.batch.value_and_gradient(window.weights))
+    # In turns, so that a busy moment of the machine meets both.
+    theirs, ours = np.min([[best_seconds(each, 3) for each in both] for _ in range(15)], axis=0)
     return (
         f"Loss and gradient, {window.best.network.size:,} parameters, {window.loss.batch.size:,} points, float32: "
         f"{1e3 * ours:.2f} ms; nested autograd {1e3 * theirs:.2f} ms; {theirs / ours:.1f} times faster"
@@ -77,8 +77,8 @@ def product_share(width: int) -> str:
     jacobian = torch.ones(weights, rows, dtype=torch.float64)
     return (
         f"Gauss-Newton step, {weights:,} parameters, {rows:,} rows, float64: {1e3 * step:.0f} ms, "
-        f"{best_seconds(lambda: lower_gram(jacobian), 3) / step:.0%} of it in the Gram matrix; its Gram and Cholesky flops "
-        f"over the whole step are {(weights**2 * rows + weights**3 / 3) / step / rate:.0%} of {rate / 1e9:.0f} Gflop/s"
+        f"{best_seconds(lambda: lower_gram(jacobian), 3) / step:.0%} of it in the Gram matrix; "
+        f"its flops reach {(weights**2 * rows + weights**3 / 3) / step / rate:.0%} of {rate / 1e9:.0f} Gflop/s"
     )
 
 

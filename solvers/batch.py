@@ -20,7 +20,7 @@ from solvers.sampling import Rows
 from solvers.terms import TARGET, Residual
 
 # Bytes in one layer's jets for one chunk: a CPU wants them in its cache, a GPU wants few launches.
-_CHUNK_BYTES = {"cpu": 1 << 20, "cuda": 1 << 28}
+_CHUNK_BYTES = {"cpu": 3 << 19, "cuda": 1 << 28}
 
 
 @dataclass(frozen=True)
@@ -169,15 +169,15 @@ class Batch:
     def _chunk(self, parts: list[tuple[Rows, Array]]) -> _Chunk:
         first = self._chunks[-1].rows.stop if self._chunks else 0
         span, paired = slice(first, first + sum(len(rows) for rows, _ in parts)), parts[0][0].term.switch is not None
-        segments, points, sides, weights = [], [], [], []
+        segments, points, sides, weights, start = [], [], [], [], 0
         for side in (1, 0) if paired else (1,):
             for rows, row_weights in parts:
-                start = sum(map(len, points))
                 points.append(rows.points)
                 sides.append(sides_for(self.frame.problem, rows, side))
                 weights.append(row_weights if side else -row_weights)
                 fixed = {symbol: self._tensor(part) for symbol, part in fixed_parts(rows, sides[-1]).items()}
                 segments.append(_Segment(rows.term.residual, slice(start, start + len(rows)), fixed))
+                start += len(rows)
         inputs = self.frame.prepare(np.concatenate(points), np.hstack(sides), self.jets, self.dtype, self.device)
         return _Chunk(inputs, segments, self._tensor(np.concatenate(weights)), span, paired)
 

@@ -76,7 +76,7 @@ def correct(
     for _ in range(_ADAPTATIONS):
         pool = loss.pool(_POOL)
         by_term = pool.by_term(pool.residuals(weights))
-        all_rows = loss.adapt(pool, by_term, fairness=1)
+        all_rows = loss.adapt(pool, by_term)
     undefined = max(rows.shares[~np.isfinite(r)].sum() for rows, r in zip(pool.rows, by_term, strict=True))
 
     # A few rows at a time, since the Jacobian in all the weights of a large network would not fit.
@@ -96,7 +96,7 @@ def correct(
                 )
 
     system = DampedLeastSquares(jacobian)
-    meter.add(work.gram_cost(*jacobian.shape, torch.float64) + work.cholesky_cost(len(directions), torch.float64))
+    meter.add(work.gram_cost(len(directions), count, torch.float64) + work.cholesky_cost(len(directions), torch.float64))
     if undefined > _UNDEFINED_SHARE or not any(system.factorise(damping) for damping in _DAMPINGS):
         return Corrections(piece, directions, weights.new_zeros(len(directions), 1 + _SHUFFLES), np.inf, np.inf, ())
     changes = system.step(right)
@@ -122,5 +122,5 @@ def _standard_errors(
         response = (influence[measured].norm() / column[index - count]).item() / DATA_WEIGHT
         size = max(abs(value), float(slope))
         error = (influence * left).norm().item() * float(slope) * (readings / max(1e-9, readings - count)) ** 0.5
-        errors.append(error if response * size / float(slope) > _LEAST_RESPONSE and error < size else None)
+        errors.append(error if response * size > _LEAST_RESPONSE * float(slope) and error < size else None)
     return tuple(errors)

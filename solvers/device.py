@@ -27,11 +27,14 @@ def choose_device(name: "str | torch.device" = "auto") -> torch.device:
 
 @contextmanager
 def limited_threads(threads: int | None) -> Iterator[None]:
-    """By default torch's own choice, up to a cap: the matrices are too small to feed many cores."""
+    """By default torch's own choice, up to a cap: the matrices are too small to feed many cores.
+
+    The threads are all torch's, since a second pool that spins while it waits slows training tenfold.
+    """
     before = torch.get_num_threads()
     torch.set_num_threads(threads or min(before, _MOST_THREADS))
     try:
-        with threadpool_limits(torch.get_num_threads(), "blas"):
+        with threadpool_limits(1, "blas"):
             yield
     finally:
         torch.set_num_threads(before)

@@ -5,20 +5,27 @@ from scipy.linalg import blas, get_lapack_funcs
 from torch import Tensor
 
 _ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+_THINNEST = 12
 _GRAM_PANELS = 6
 _SMALLEST_PANEL = 96
 
 
 def inner(left: Tensor, right: Tensor) -> Tensor:
     """left @ right.mT. In float32, oneDNN's kernels use AVX-512 where torch's default ones do not: twice the rate."""
-    if _ONEDNN and left.is_cpu and left.dtype == torch.float32 and left.ndim == right.ndim == 2:
+    suits = left.is_cpu and left.dtype == torch.float32 and left.ndim == right.ndim == 2
+    if _ONEDNN and suits and min(*left.shape, len(right)) >= _THINNEST:
         return torch.ops.mkldnn._linear_pointwise(left, right, None, "none", [], "")
     return left @ right.mT
 
 
+def _through_scipy(matrix: Tensor) -> bool:
+    """scipy's BLAS is up to twice as quick as torch's on one core. On several, their two thread pools would fight."""
+    return matrix.is_cpu and torch.get_num_threads() == 1
+
+
 def lower_gram(rows: Tensor) -> Tensor:
     """The lower triangle of rows @ rows.T. torch has no symmetric product: it is BLAS's, or is made of panels."""
-    if rows.is_cpu and rows.dtype == torch.float64:
+    if _through_scipy(rows) and rows.dtype == torch.float64:
         return torch.from_numpy(blas.dsyrk(1.0, rows.numpy().T, trans=1).T)
     size = len(rows)
     gram = rows.new_zeros(size, size)
@@ -30,8 +37,8 @@ def lower_gram(rows: Tensor) -> Tensor:
 
 
 def _cholesky(matrix: Tensor) -> tuple[Tensor, bool]:
-    """The lower factor, and whether there is none. On a CPU, scipy's LAPACK takes half the time of torch's."""
-    if matrix.is_cpu:
+    """The lower factor, and whether there is none."""
+    if _through_scipy(matrix):
         factor, failed = get_lapack_funcs("potrf", [matrix.numpy()])(matrix.numpy().T, clean=False)
         return torch.from_numpy(factor.T), bool(failed)
     factor, failed = torch.linalg.cholesky_ex(matrix)

@@ -16,7 +16,6 @@ from solvers.terms import Fields, Term, terms_of
 from solvers.work import Meter, host_cost
 
 _POOL = 2
-_FAIRNESS = 0.75
 _LARGEST_POOL = 1 << 16
 
 
@@ -45,7 +44,7 @@ class Loss:
         pool = self.pool(max(1, min(_POOL, _LARGEST_POOL // self.points)))
         residuals = pool.by_term(pool.residuals(weights))
         if redraw:
-            self.batch = self.batch_of(self.adapt(pool, residuals, _FAIRNESS))
+            self.batch = self.batch_of(self.adapt(pool, residuals))
         return validation_score(pool.rows, residuals)
 
     def raise_precision(self) -> bool:
@@ -73,7 +72,7 @@ class Loss:
         self.meter.add(host_cost(sum(each.points.size for each in rows) * 20, 200 * len(rows)))
         return self.batch_of([each for each in rows if len(each)])
 
-    def adapt(self, pool: Batch, residuals: list[Array], fairness: float) -> list[Rows]:
+    def adapt(self, pool: Batch, residuals: list[Array]) -> list[Rows]:
         """Choose from a pool where the residual is large, and make later pools denser there."""
         chosen, counts = [], self._counts()
         for rows, values in zip(pool.rows, residuals, strict=True):
@@ -87,7 +86,7 @@ class Loss:
             elif rows.term.kind == "data":
                 # Favouring the outliers would skew the fit.
                 masses = rows.shares
-            chosen.append(self.sampler.choose(rows, masses, counts[rows.term], fairness))
+            chosen.append(self.sampler.choose(rows, masses, counts[rows.term]))
         return chosen
 
     def _counts(self) -> dict[Term, int]:

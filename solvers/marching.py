@@ -6,14 +6,16 @@ from solvers.trainer import Trainer
 from solvers.window import Window
 
 _STEPS = 24
-_STINTS = 4
-_WHOLE_GOAL = 5e-3
-_EXPECTED_GAIN = 0.7
-_BUDGET_SHARE = 0.5
-_WIDENING = 1.15
-_WINDOW_GOAL = 3e-3
-_MOST_WINDOWS = 256
+_EXPECTED_GAINS = (0.7, 0.7, 0.7, 0.4, 0.4, 0.4, 0.0)
+"""For each stint of steps, how far it must lower a window's score to earn another."""
+# The estimated error at which the whole range, or a part of it, is good enough to refine.
+_WHOLE_GOAL, _WINDOW_GOAL = 5e-3, 3e-3
 _HOPELESS = 0.03
+_BUDGET_SHARE = 0.7
+_WIDENING = 1.1
+_MOST_WINDOWS = 256
+# A stiff start may need a tiny first window, and gets this share of the budget to look for it.
+_SHORTEST_FIRST, _FIRST_SHARE = 1e-6, 0.15
 
 
 def can_march(problem: Problem) -> bool:
@@ -26,35 +28,32 @@ def can_march(problem: Problem) -> bool:
 
 
 def march(trainer: Trainer, method: str) -> None:
-    """Cover the time range roughly, starting from one window over all of it. One that resists is halved."""
+    """Cover the time range roughly, starting from one window over all of it. One that resists is cut short."""
     time, clock = trainer.problem.time, trainer.clock
     assert time is not None
     axis, window = trainer.problem.axes[time], trainer.windows[0]
     whole, width = axis.high - axis.low, float(trainer.recipe.width)
     while True:
         start, stop = window.best.frame.box[time]
-        length, began = stop - start, clock.work
-        allowance = _BUDGET_SHARE * clock.work_left() * length / (axis.high - start)
-        settled, stints = _settle(
-            trainer,
-            window,
-            method,
-            _WHOLE_GOAL if length == whole else _WINDOW_GOAL * (length / whole) ** 0.5,
-            allowance,
-        )
+        length, left, began = stop - start, axis.high - start, clock.work
+        goal = _WHOLE_GOAL if length == whole else _WINDOW_GOAL * (length / whole) ** 0.5
+        settled, stints = _settle(trainer, window, method, goal, _BUDGET_SHARE * clock.work_left() * length / left)
         if trainer.status:
             return
-        # The shortest windows that what is left of the budget can pay for.
-        affordable = (axis.high - start) * (clock.work - began) / stints / max(1e-9, clock.work_left())
-        shorter = max(length / (4 if window.score > _HOPELESS else 2), affordable, whole / _MOST_WINDOWS)
+        # Windows as short as this would just reach the end on what is left of the budget.
+        affordable = left * (clock.work - began) / stints / max(1e-9, _BUDGET_SHARE * clock.work_left())
+        shortest = max(affordable, left / max(1, _MOST_WINDOWS - len(trainer.windows)))
+        if start == axis.low and window.score > goal and clock.used() < _FIRST_SHARE:
+            shortest = whole * _SHORTEST_FIRST
+        shorter = max(length / (4 if window.score > _HOPELESS else 2), shortest)
         if not settled and shorter < 0.6 * length:
             trainer.windows.pop()
             # Where shorter windows have not helped, the trouble may lie in space.
-            length, width = shorter, width * (_WIDENING if length < whole / 10 else 1)
+            length, width = shorter, width * (_WIDENING if length < whole / 10 and len(trainer.problem.axes) > 1 else 1)
         elif stop == axis.high:
             return
         else:
-            start, length = stop, length * (1.5 if settled and stints == 1 else 1)
+            start, length = stop, max(length * (1.5 if settled and stints == 1 else 1), min(shortest, 3 * length))
         count = max(1, round((axis.high - start) / length))
         stop = axis.high if count == 1 else start + (axis.high - start) / count
         trainer.note("window", start=start, stop=stop)
@@ -64,11 +63,11 @@ def march(trainer: Trainer, method: str) -> None:
 def _settle(trainer: Trainer, window: Window, method: str, goal: float, allowance: float) -> tuple[bool, int]:
     """Whether the window came within the goal, and in how many stints."""
     limit = trainer.clock.work + allowance
-    for stint in range(1, _STINTS + 1):
+    for stint, gain in enumerate(_EXPECTED_GAINS, 1):
         before = window.score
         going = trainer.fit(window, method, _STEPS)
         if trainer.status or (window.score < 3 * goal and trainer.estimate([window]) < goal):
             return True, stint
-        if not going or window.score > _EXPECTED_GAIN * before or trainer.clock.work > limit:
+        if not going or window.score > min(gain * before, 3 * _HOPELESS) or trainer.clock.work > limit:
             break
     return False, stint

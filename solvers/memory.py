@@ -1,9 +1,20 @@
 """Memory, planned before it is taken."""
 
+import ctypes
+import platform
+
 import torch
 
 _BYTES = {"cpu": 600 << 20, "cuda": 3 << 30}
 """What one trainer's dense matrices may take: little enough that several trials share a machine or a card."""
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from handing each large temporary back to the kernel: faulting it in again takes a third of a step."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        ctypes.CDLL(None).mallopt(trim_threshold, 128 << 20)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 32 << 20)
 
 
 def fits_dense(weights: int, device: torch.device) -> bool:

@@ -43,8 +43,8 @@ class Recipe(_Strict):
     # The optimisers.
     weight_ratio: float = Field(default=1.0, gt=0)
     learning_rate: float = Field(default=3e-3, gt=0)
-    warmup: int = Field(default=1000, ge=0)
-    patience: int = Field(default=200, ge=1)
+    warmup: int = Field(default=500, ge=0)
+    patience: int = Field(default=100, ge=1)
     population: int = Field(default=16, ge=4, le=1024)
     sigma: float = Field(default=0.01, gt=0)
     history: int = Field(default=50, ge=1, le=1000)
@@ -70,7 +70,7 @@ class Recipe(_Strict):
 
 def _published(*phases: tuple[Method, float]) -> Recipe:
     specs = tuple(PhaseSpec(method=method, share=share) for method, share in phases)
-    return Recipe(phases=specs, width=32, depth=4, points=2048, grow=False, march=False, conditions="soft")
+    return Recipe(phases=specs, width=24, depth=4, frequency=3, points=1500, grow=False, march=False, conditions="soft")
 
 
 BUILT_IN = {

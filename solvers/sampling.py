@@ -97,20 +97,15 @@ class Sampler:
         points = np.concatenate([points, edges])
         return Rows(term, points, np.zeros_like(points), np.zeros(len(points)), shares / shares.sum())
 
-    def choose(self, rows: Rows, masses: Array, count: int, fairness: float) -> Rows:
-        """Choose rows in proportion to their masses.
-
-        With a fairness of 1 the chosen rows weigh what they stand for, so that means stay the same; with 0 they all
-        weigh the same, so that where the mass is counts for more.
-        """
-        chosen, shares = np.arange(len(rows)), rows.shares
-        if count < len(rows):
-            chance = np.minimum(1, masses * count / masses.sum())
-            chance += (1 - chance) * (count - chance.sum()) / (len(rows) - chance.sum())
-            # Evenly spaced marks along the rows, which lie cell by cell or in Sobol's order, keep the choice spread.
-            chosen = np.searchsorted(np.cumsum(chance), self.rng.random() + np.arange(count)).clip(max=len(rows) - 1)
-            shares = rows.shares[chosen] / chance[chosen]
-        return rows.take(chosen, shares**fairness / np.sum(shares**fairness))
+    def choose(self, rows: Rows, masses: Array, count: int) -> Rows:
+        """Choose rows in proportion to their masses. Each weighs what it stands for, so that means stay the same."""
+        if count >= len(rows):
+            return rows
+        chance = np.minimum(1, masses * count / masses.sum())
+        chance += (1 - chance) * (count - chance.sum()) / (len(rows) - chance.sum())
+        # Evenly spaced marks along the rows, which lie cell by cell or in Sobol's order, keep the choice spread.
+        chosen = np.searchsorted(np.cumsum(chance), self.rng.random() + np.arange(count)).clip(max=len(rows) - 1)
+        return rows.take(chosen, rows.shares[chosen] / chance[chosen])
 
     def _shifted(self, count: int) -> Array:
         while len(self._unit) < count:

@@ -103,7 +103,8 @@ def first_guess(frame: Frame, samples: Sequence[Rows], constants: Sequence[float
 def _offset(frame: Frame, samples: Sequence[Rows], constants: Sequence[float], unknown: int) -> float:
     """The mean of the constant states that satisfy the field's conditions, those on its value alone first."""
     value = Jet(unknown, (0,) * len(frame.box))
-    direct, mixed = [], []
+    direct: list[float] = []
+    mixed: list[float] = []
     for rows in samples:
         jets = rows.term.residual.jets.values()
         if rows.term.kind == "equation" or value not in jets or {j.unknown for j in jets} != {unknown}:

@@ -94,6 +94,8 @@ class Builder:
             scales = np.maximum(
                 moved, np.maximum(1e-2 * first, min(1, 20 * corrections.remainder) * np.array(frame.scales))
             )
+            # In steps of a half octave, so that rounding in this ill-conditioned solve cannot change the run.
+            scales = first * 2 ** (np.round(2 * np.log2(scales / first)) / 2)
             settled = (np.abs(np.log(scales / frame.scales)) < np.log(_SCALE_SLACK)).all()
             frame = replace(frame, scales=tuple(map(float, scales)))
             if settled:

@@ -53,6 +53,7 @@ class Solution:
             "error": _finite(error),
             "relative_l2": _finite(relative_l2),
             "reference": reference.kind if reference else None,
+            "reference_error": reference.own_error if reference else None,
             "reasons": reasons,
             "inferred": {name: _finite(value) for name, value in model.inferred.items()},
             "standard_errors": verdict.standard_errors,

@@ -9,6 +9,7 @@ import torch
 
 from solvers.clock import Clock
 from solvers.estimate import estimate_error
+from solvers.memory import keep_freed_memory
 from solvers.model import Model
 from solvers.phases.protocol import Context
 from solvers.problem.problem import Problem
@@ -29,6 +30,7 @@ class Trainer:
     def __init__(
         self, problem: Problem, recipe: Recipe, budget: Budget, seed: int, device: torch.device, watch: Watch | None
     ) -> None:
+        keep_freed_memory()
         self.problem, self.recipe, self._watch = problem, recipe, watch
         self.clock, self.history = Clock(budget), History()
         self.windows: list[Window] = []

@@ -1,6 +1,5 @@
 """One window of time in training: its loss, its optimiser's state and its best piece so far."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -19,11 +18,16 @@ from solvers.setup import Builder
 
 
 class Window:
+    best: Piece
+    weights: Tensor
+    """Where the optimiser is now."""
+    score: float
+    loss: Loss
+    _running: tuple[str, Iterator[Step]] | None
+
     def __init__(self, builder: Builder, context: Context, box: Box, before: "Window | None", width: int) -> None:
         self._builder, self.context, self.before = builder, context, before
         self.best, self._reach = builder.start(box, width, before.best if before else None)
-        self.weights = self.best.weights
-        self.score = math.inf
         self._data_weight = 1.0
         recipe = builder.recipe
         self._rows_a_weight = recipe.points / builder.network_size(recipe.width, self.best)
@@ -74,6 +78,5 @@ class Window:
             self.before.field if self.before else None,
             free_precision=builder.recipe.precision == "auto",
         )
-        self.weights: Tensor = piece.weights
-        self._running: tuple[str, Iterator[Step]] | None = None
+        self.weights, self._running = piece.weights, None
         self.rescore()

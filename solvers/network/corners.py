@@ -1,58 +1,67 @@
-"""Features for the points where initial data jump or kink and diffusion smooths them at once.
+"""Features for the thin structures that a problem's statement foretells, which no smooth network would find.
 
-Near such a point the solution is a function of distance / sqrt(time), which no smooth network can follow. The heat
-kernel's own answer to a jump or a kink becomes one more input.
+Where initial data jump or kink and diffusion smooths them at once, the heat kernel's own answer becomes one more
+input. So does the exponential of a boundary layer that the equation's coefficients make thin.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import product
+from typing import Literal
 
 import numpy as np
 import sympy
 from scipy.optimize import brentq
 
 from solvers.network.jets import Jets, jets_for
-from solvers.network.lift import disagree, face_value, probes
+from solvers.network.lift import disagree, face_value, onto, probes
 from solvers.network.symbolic import coordinates, known_jets
 from solvers.problem.formula import Formulas
+from solvers.problem.nodes import exp
 from solvers.problem.problem import Array, Axis, Problem
 from solvers.problem.symbols import axis_symbol, jet_symbol, jets_in
 
 _MOST_CORNERS = 8
 _THINNEST = 1e-9
 _STEP = 1e-6
+_THIN_WALL = 15
 
 
 @dataclass(frozen=True)
 class Corner:
     axis: int
     position: float
-    diffusivity: float
-    kink: bool
-    """The slope jumps, not the value."""
+    kind: Literal["jump", "kink", "wall"]
+    rate: float
+    """The diffusivity at a jump or a kink; at a wall, the exponent per length along the axis."""
 
     def jets(self, problem: Problem, points: Array, jets: Jets) -> Array:
         return known_jets((_feature(self, problem.axes, problem.time),), jets, points)[0]
 
 
 @lru_cache(maxsize=64)
-def _feature(corner: Corner, axes: tuple[Axis, ...], time: int) -> sympy.Expr:
+def _feature(corner: Corner, axes: tuple[Axis, ...], time: int | None) -> sympy.Expr:
+    if corner.kind == "wall":
+        return exp(corner.rate * (axis_symbol(corner.axis) - corner.position))
     axis = axes[corner.axis]
     length = axis.high - axis.low
     distance = (axis_symbol(corner.axis) - corner.position) / length
     turn = sympy.Integer(1)
     if axis.periodic:
         distance, turn = sympy.sin(np.pi * distance) / np.pi, sympy.cos(np.pi * distance)
+    assert time is not None
     age = axis_symbol(time) - axes[time].low
-    width = sympy.sqrt(sympy.Mul(4 * corner.diffusivity / length**2, age, evaluate=False) + _THINNEST**2)
+    width = sympy.sqrt(sympy.Mul(4 * corner.rate / length**2, age, evaluate=False) + _THINNEST**2)
     step = sympy.erf(distance / width, evaluate=False)
-    if corner.kink:
+    if corner.kind == "kink":
         return 4 * (distance * step + width * sympy.exp(-((distance / width) ** 2)) / np.sqrt(np.pi))
     return step * turn / 2
 
 
 def corners_of(problem: Problem) -> tuple[Corner, ...]:
-    points, corners = probes(problem), []
+    points = probes(problem)
+    corners = [wall for axis in problem.space for wall in _walls(problem, axis, points)]
     for condition in problem.conditions:
         found = face_value(condition)
         if not found or found[1][0] != problem.time or problem.switches:
@@ -62,13 +71,30 @@ def corners_of(problem: Problem) -> tuple[Corner, ...]:
             diffusivity = _diffusivity(problem, unknown, axis, points)
             if axis == problem.time or not diffusivity > 0:
                 continue
-            corners += [Corner(axis, at, diffusivity, kink) for at, kink in _breaks(problem, face[2], axis, points)]
+            corners += [Corner(axis, at, kind, diffusivity) for at, kind in _breaks(problem, face[2], axis, points)]
             corners += [
-                Corner(axis, other.face[1], diffusivity, kink=face_value(other) is None)
+                Corner(axis, other.face[1], "jump" if face_value(other) else "kink", diffusivity)
                 for other in problem.conditions
                 if other.face and other.face[0] == axis and disagree(problem, unknown, face, other, points)
             ]
     return tuple(dict.fromkeys(corners))[:_MOST_CORNERS]
+
+
+def _walls(problem: Problem, index: int, points: Array) -> Iterator[Corner]:
+    """Where a u'' + b u' + c u = 0, with the coefficients on a face, has a solution that dies quickly inwards."""
+    axis, count = problem.axes[index], len(problem.axes)
+    faces = {each.face[1] for each in problem.conditions if each.face and each.face[0] == index}
+    for equation, unknown, end in product(problem.equations, range(len(problem.unknowns)), sorted(faces)):
+        jets = [jet_symbol(unknown, tuple(order * (other == index) for other in range(count))) for order in (2, 1, 0)]
+        slopes, face = [equation.residual.diff(jet) for jet in jets], coordinates(onto(points, [(index, end)]))
+        if slopes[0] == 0 or not all(slope.free_symbols <= face.keys() for slope in slopes):
+            continue
+        with np.errstate(all="ignore"):
+            coefficients = [np.median(values) for values in Formulas(slopes)(face)]
+        for rate in np.roots(coefficients) if np.isfinite(coefficients).all() else ():
+            outward = rate.real * (1 if end == axis.high else -1)
+            if not rate.imag and outward * (axis.high - axis.low) > _THIN_WALL:
+                yield Corner(index, end, "wall", float(rate.real))
 
 
 def _diffusivity(problem: Problem, unknown: int, axis: int, points: Array) -> float:
@@ -85,7 +111,9 @@ def _diffusivity(problem: Problem, unknown: int, axis: int, points: Array) -> fl
     return 0.0
 
 
-def _breaks(problem: Problem, value: sympy.Expr, index: int, points: Array) -> list[tuple[float, bool]]:
+def _breaks(
+    problem: Problem, value: sympy.Expr, index: int, points: Array
+) -> list[tuple[float, Literal["jump", "kink"]]]:
     """Where initial values jump or kink across a plane: at a periodic seam, or where a test on one axis flips."""
     axis, x = problem.axes[index], axis_symbol(index)
     levels = [test.lhs - test.rhs for test in value.atoms(sympy.core.relational.Relational)]
@@ -95,15 +123,16 @@ def _breaks(problem: Problem, value: sympy.Expr, index: int, points: Array) -> l
     step, plain = _STEP * (axis.high - axis.low), jets_for([(0,) * len(problem.axes)])
 
     def at(position: float) -> Array:
-        return known_jets((value,), plain, np.where(np.arange(points.shape[1]) == index, position, points))[0, 0]
+        return known_jets((value,), plain, onto(points, [(index, position)]))[0, 0]
 
-    spread, breaks = np.ptp(known_jets((value,), plain, points)), []
+    spread = np.ptp(known_jets((value,), plain, points))
+    breaks: list[tuple[float, Literal["jump", "kink"]]] = []
     for left, right in pairs:
         before, after = [at(left - n * step) for n in (1, 2)], [at(right + n * step) for n in (1, 2)]
         if np.abs(2 * (after[0] - before[0]) - (after[1] - before[1])).max() > _STEP * spread:
-            breaks.append((right, False))
+            breaks.append((right, "jump"))
         elif np.abs((after[1] - after[0]) - (before[0] - before[1])).max() > 0.02 * _STEP * spread:
-            breaks.append((right, True))
+            breaks.append((right, "kink"))
     return breaks
 
 
@@ -111,5 +140,7 @@ def _roots(level: sympy.Expr, x: sympy.Symbol, axis: Axis) -> list[float]:
     formula, grid = Formulas([level]), np.linspace(axis.low, axis.high, 1000)
     with np.errstate(all="ignore"):
         flips = np.flatnonzero(np.diff(np.sign(formula({x: grid})[0])) ** 2 == 4)[:_MOST_CORNERS]
-        roots = [brentq(lambda at: formula({x: np.float64(at)})[0], *grid[i : i + 2], xtol=1e-14 * grid.std()) for i in flips]
+        roots = [
+            brentq(lambda at: formula({x: np.float64(at)})[0], *grid[i : i + 2], xtol=1e-14 * grid.std()) for i in flips
+        ]
     return [float(f"{root:.14g}") for root in roots]

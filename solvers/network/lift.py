@@ -90,7 +90,7 @@ def _smooth(problem: Problem, face: Face, points: Array) -> bool:
     inside = known_jets((value,), jets, points)
     for index, axis in enumerate(problem.axes):
         if axis.periodic:
-            low, high = (known_jets((value,), jets, _onto(points, [(index, end)])) for end in (axis.low, axis.high))
+            low, high = (known_jets((value,), jets, onto(points, [(index, end)])) for end in (axis.low, axis.high))
             if not (np.abs(low - high) <= _AGREEMENT * np.abs(inside).max(-1, keepdims=True)).all():
                 return False
     return bool(np.isfinite(inside).all())
@@ -113,13 +113,13 @@ def disagree(problem: Problem, unknown: int, face: Face, other: Constraint, poin
         return True
     with np.errstate(all="ignore"):
         at_edge, on_face, on_other = (
-            np.abs(Formulas([miss])(coordinates(_onto(points, faces)))[0]).max()
+            np.abs(Formulas([miss])(coordinates(onto(points, faces)))[0]).max()
             for faces in ([(axis, position), other.face], [(axis, position)], [other.face])
         )
     return not at_edge <= _AGREEMENT * max(on_face, on_other)
 
 
-def _onto(points: Array, faces: Iterable[tuple[int, float]]) -> Array:
+def onto(points: Array, faces: Iterable[tuple[int, float]]) -> Array:
     moved = points.copy()
     for axis, position in faces:
         moved[:, axis] = position

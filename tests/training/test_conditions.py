@@ -6,7 +6,7 @@ import pytest
 from solvers.network.corners import corners_of
 from solvers.network.lift import built_in_conditions
 from solvers.problem.load import load_problem
-from tests.training.problems import fresh_loss, heat
+from tests.training.problems import fresh_loss, heat, stated
 
 
 def built_in(problem):
@@ -49,13 +49,15 @@ def test_only_smooth_and_compatible_values_are_built_in(problem, expected):
     ("problem", "expected"),
     [
         (heat(), set()),
-        (heat("x"), {(1, False)}),
-        (heat("x", ["u = 0 at x = 0", "u_x = 0 at x = 1"]), {(1, True)}),
-        (heat("abs(x - 0.5) - 0.5"), {(0.5, True)}),
-        (heat("where(abs(x - 0.5) < 0.25, 1, 0)"), {(0.25, False), (0.75, False)}),
-        (heat("x", [], periodic=["x"]), {(0, False)}),
-        ("allen-cahn", {(-1, True)}),
+        (heat("x"), {(1, "jump")}),
+        (heat("x", ["u = 0 at x = 0", "u_x = 0 at x = 1"]), {(1, "kink")}),
+        (heat("abs(x - 0.5) - 0.5"), {(0.5, "kink")}),
+        (heat("where(abs(x - 0.5) < 0.25, 1, 0)"), {(0.25, "jump"), (0.75, "jump")}),
+        (heat("x", [], periodic=["x"]), {(0, "jump")}),
+        (stated("1e-3*u'' = u'", ["u = x on boundary"], {"x": [0, 1]}), {(1, "wall")}),
+        (stated("1e-4*u'' = u - 1", ["u = 0 on boundary"], {"x": [0, 1]}), {(0, "wall"), (1, "wall")}),
+        ("allen-cahn", {(-1, "kink")}),
     ],
 )
-def test_jumps_and_kinks_in_the_initial_data_are_found(problem, expected):
-    assert {(corner.position, corner.kink) for corner in corners_of(load_problem(problem))} == expected
+def test_jumps_kinks_and_boundary_layers_are_foreseen(problem, expected):
+    assert {(corner.position, corner.kind) for corner in corners_of(load_problem(problem))} == expected

@@ -97,7 +97,9 @@ def test_a_fields_derivatives_equal_finite_differences_of_its_values(problem):
 
 @pytest.mark.parametrize("shape", [(130, 300), (300, 130)])
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-4), (torch.float64, 1e-10)])
-def test_damped_least_squares_solves_the_normal_equations_in_either_form(shape, dtype, tolerance):
+@pytest.mark.parametrize("scipy", [True, False])
+def test_damped_least_squares_solves_the_normal_equations_in_either_form(shape, dtype, tolerance, scipy, monkeypatch):
+    monkeypatch.setattr("solvers.linalg._through_scipy", lambda _: scipy)
     rng = np.random.default_rng(0)
     jacobian, residuals = rng.normal(size=shape), rng.normal(size=shape[1])
     system = DampedLeastSquares(torch.tensor(jacobian, dtype=dtype))

@@ -32,14 +32,14 @@ def error(model):
         ("string", 1.5, 1e-3),
         ("channel", 1, 1e-5),
         ("bracket", 1.5, 3e-3),
-        ("epidemic", 5, 1e-3),
+        ("epidemic", 6, 1e-3),
         ("plane-wave", 3, 1e-3),
         ("two-layers", 2.5, 1e-3),
         ("beam", 2, 3e-3),
     ],
 )
 def test_auto_solves_the_cases_and_trusts_them(name, work, limit):
-    model = train(load_problem(name), Recipe(), Budget(work=work)).model
+    model = train(load_problem(name), Recipe(), Budget(work=work, tol=limit / 3)).model
     assert error(model) < limit
     assert judge(model).reasons == []
 
