@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 
 from benchmarks.peers import PEERS, run_peer
 from benchmarks.runs import Results, Row, first_under, pin
-from dashboards.picture import COLOURS, Picture, panels
+from dashboards.picture import COLOURS, Picture, log_ticks, panels
 
 BENCHMARKS = {"burgers": 3e-8, "allen-cahn": 1e-5}
 """With the error to reach within 300 s."""
@@ -56,7 +56,9 @@ def draw(races: dict[str, dict[str, list[Row]]]) -> Figure:
         panel.set(
             title=problem, xlabel="CPU seconds on one core", ylabel="relative L2 error", xlim=(0.1, 600), ylim=(5e-6, 2)
         )
-    axes[0].legend(loc="lower left")
+        log_ticks(panel.xaxis)
+        log_ticks(panel.yaxis)
+    axes[1].legend(loc="lower right")
     return figure
 
 

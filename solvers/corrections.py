@@ -26,7 +26,6 @@ from solvers.terms import given_term
 MOST_DIRECTIONS = 2500
 _ROWS_A_DIRECTION = 4
 _POOL = 2
-_ADAPTATIONS = 3
 _SHUFFLES = 12
 _DAMPINGS = (1e-18, 1e-17, 1e-16, 1e-15, 1e-14, 1e-12, 1e-10)
 _UNDEFINED_SHARE = 0.01
@@ -65,16 +64,20 @@ def correct(
     meter: work.Meter,
     carried: Corrections | None = None,
     most: int = MOST_DIRECTIONS,
+    dense: int = 0,
 ) -> Corrections:
-    """`carried` are the corrections of `before`, which move what it hands over. At most `most` weights vary."""
+    """`carried` are the corrections of `before`, which move what it hands over. At most `most` weights vary.
+
+    The rows are chosen by residual from three pools in turn, each denser where the last was large; see `Loss.pool`.
+    """
     weights, device, size = piece.weights, piece.weights.device, piece.network.size
     chosen = np.sort(sampler.rng.permutation(size)[:most])
     directions = torch.as_tensor(np.concatenate([chosen, np.arange(size, len(weights))]), device=device)
     balance = Balance(piece.frame, piece.constants, data_weight=DATA_WEIGHT)
     points = _ROWS_A_DIRECTION * max(256, len(directions))
     loss = Loss(piece.network, balance, points, torch.float64, device, sampler, meter, before.field if before else None)
-    for _ in range(_ADAPTATIONS):
-        pool = loss.pool(_POOL)
+    for at_least in (0, 0, dense):
+        pool = loss.pool(_POOL, at_least)
         by_term = pool.by_term(pool.residuals(weights))
         all_rows = loss.adapt(pool, by_term)
     undefined = max(rows.shares[~np.isfinite(r)].sum() for rows, r in zip(pool.rows, by_term, strict=True))
@@ -96,7 +99,9 @@ def correct(
                 )
 
     system = DampedLeastSquares(jacobian)
-    meter.add(work.gram_cost(len(directions), count, torch.float64) + work.cholesky_cost(len(directions), torch.float64))
+    meter.add(
+        work.gram_cost(len(directions), count, torch.float64) + work.cholesky_cost(len(directions), torch.float64)
+    )
     if undefined > _UNDEFINED_SHARE or not any(system.factorise(damping) for damping in _DAMPINGS):
         return Corrections(piece, directions, weights.new_zeros(len(directions), 1 + _SHUFFLES), np.inf, np.inf, ())
     changes = system.step(right)

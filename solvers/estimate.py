@@ -38,18 +38,19 @@ def estimate_error(
     meter: work.Meter,
     before: Piece | None = None,
     most: int = MOST_DIRECTIONS,
+    dense: int = 0,
 ) -> Estimate:
     """For consecutive windows, taking what `before` hands to the first as right."""
     problem, carried = pieces[0].frame.problem, None
     squares, moments, lengths, residual = [], [], [], 0.0
     for piece in pieces:
-        carried = correct(piece, before, sampler, meter, carried, most)
+        carried = correct(piece, before, sampler, meter, carried, most, dense)
         points, _ = sampler.locate(piece.frame, problem.interior, _FIELD_POINTS)
         samples = np.square(carried.of_fields(points, meter)).mean(1)
         rough = _REMAINDER_GAIN * carried.remainder * np.array(piece.frame.scales)
         squares.append(samples[:, 0] + samples[:, 1:].mean(1) + rough**2)
         moments.append(piece.values(points))
-        lengths.append(np.prod(piece.frame.half / pieces[0].frame.half))
+        lengths.append(piece.frame.share_of(problem.interior))
         before, residual = piece, max(residual, carried.residual)
     errors = np.sqrt(np.average(squares, axis=0, weights=lengths))
     mean = np.average([values.mean(1) for values in moments], axis=0, weights=lengths)

@@ -62,13 +62,18 @@ class Loss:
             self.validate(weights, redraw=True)
         return crowded
 
-    def pool(self, factor: int) -> Batch:
+    def pool(self, factor: int, dense: int = 0) -> Batch:
+        """Fresh points. A term whose given data could hide a spike gets at least `dense` over its whole place."""
         frame, rows = self.balance.frame, []
         for term, count in self._counts().items():
+            if count > 1:
+                given = term.residual.fixed_symbols or (frame.built_in and term.kind == "equation")
+                at_least = dense * frame.share_of(term.place) if given and term.kind != "handover" else 0
+                count = max(count * factor, round(at_least))
             if term in self._partitions:
-                rows.append(self.sampler.adapted_rows(frame, term, count * factor, self._partitions[term]))
+                rows.append(self.sampler.adapted_rows(frame, term, count, self._partitions[term]))
             else:
-                rows.append(self.sampler.rows(frame, term, count * factor if count > 1 else 1, self.before))
+                rows.append(self.sampler.rows(frame, term, count, self.before))
         self.meter.add(host_cost(sum(each.points.size for each in rows) * 20, 200 * len(rows)))
         return self.batch_of([each for each in rows if len(each)])
 

@@ -32,9 +32,8 @@ def residual_score(model: Model) -> float:
         rows = [sampler.rows(piece.frame, term, n, before) for term, n in zip(terms, counts, strict=True)]
         weighted = [balance(each) for each in rows if len(each)]
         batch = Batch(piece.frame, piece.network, weighted, torch.float64, piece.weights.device, Meter())
-        share = np.prod(piece.frame.half / whole.half)
         for each, values in zip(batch.rows, batch.by_term(batch.residuals(piece.weights)), strict=True):
-            lasting = each.term.kind != "handover" and problem.time not in each.term.place.fixed
-            total += np.abs(values) @ np.sqrt(each.shares) * (share if lasting else 1)
+            share = 1 if each.term.kind == "handover" else piece.frame.share_of(each.term.place)
+            total += np.abs(values) @ np.sqrt(each.shares) * share
         before = piece.field
     return float(np.nan_to_num(total + 1 - model.coverage, nan=np.inf, posinf=np.inf))

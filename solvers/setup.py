@@ -19,7 +19,7 @@ from solvers.problem.problem import Array, Problem
 from solvers.recipe import Recipe
 from solvers.sampling import Sampler, row_counts
 from solvers.scaling import Balance, first_guess, wavenumbers
-from solvers.terms import Fields, reaches, terms_of
+from solvers.terms import Fields, terms_of
 from solvers.work import Meter
 
 _OSCILLATORY = 5.0
@@ -51,7 +51,7 @@ class Builder:
         frame, waves = survey(self.problem, box, self.sampler, before.field if before else None)
         periodic = [wave for wave, axis in zip(waves, self.problem.axes, strict=True) if axis.periodic]
         harmonics = max(1, round(max(periodic, default=0) / np.pi * 0.5), round(self.recipe.frequency))
-        built_in = tuple(index for index in self._built_in if reaches(frame, self.problem.conditions[index].place))
+        built_in = tuple(index for index in self._built_in if frame.share_of(self.problem.conditions[index].place))
         frame = replace(frame, built_in=built_in, corners=self._corners, harmonics=min(_MOST_HARMONICS, harmonics))
 
         along = np.array([0.0 if axis is None else waves[axis] for axis in frame.feature_axes])

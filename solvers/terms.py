@@ -82,7 +82,7 @@ def terms_of(frame: Frame) -> list[Term]:
     terms += [
         Term("condition", each.text, compiled(each.residual), each.place)
         for index, each in enumerate(problem.conditions)
-        if index not in frame.built_in and reaches(frame, each.place)
+        if index not in frame.built_in and frame.share_of(each.place)
     ]
     terms += [
         Term("interface", switch.text, compiled(quantity), switch.place, switch=index)
@@ -97,12 +97,6 @@ def terms_of(frame: Frame) -> list[Term]:
         measured = np.flatnonzero(np.isfinite(problem.data.values).any(0))
         terms += [given_term("data", problem, Jet(int(unknown), (0,) * len(frame.box))) for unknown in measured]
     return terms
-
-
-def reaches(frame: Frame, place: Place) -> bool:
-    """Whether a place has any part in the frame's window of time."""
-    time = frame.problem.time
-    return time is None or time not in place.fixed or frame.box[time][0] <= place.fixed[time] <= frame.box[time][1]
 
 
 def given_term(kind: Literal["handover", "data"], problem: Problem, jet: Jet) -> Term:

@@ -17,6 +17,8 @@ TRUSTED_ERROR = 0.01
 # The estimate can be a few times too low, so it has to clear the limit by this factor.
 _MARGIN = 2.0
 _FEWEST_DIRECTIONS = 400
+# Enough points to meet the narrowest feature that a problem may have without being doubted from the start.
+_DENSE = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ def judge(model: Model, seconds: float | None = None) -> Verdict:
     problem = model.problem
     sampler = Sampler(len(problem.axes), np.random.default_rng(0))
     with torch.inference_mode():
-        estimate = estimate_error(model.pieces, sampler, work.Meter(), most=_directions(model, seconds))
+        estimate = estimate_error(model.pieces, sampler, work.Meter(), most=_directions(model, seconds), dense=_DENSE)
     names = [constant.name for constant in problem.inferred]
     standard_errors = dict.fromkeys(names) | dict(zip(names, estimate.standard_errors, strict=False))
     error = estimate.relative if model.coverage == 1 else max(1.0, estimate.relative)

@@ -13,7 +13,7 @@ from solvers.network.jets import Jets
 from solvers.network.lift import OFFSET, face_value, lift
 from solvers.network.symbolic import coordinates, known_jets
 from solvers.problem.formula import Formulas
-from solvers.problem.problem import Array, Problem
+from solvers.problem.problem import Array, Place, Problem
 
 Box = tuple[tuple[float, float], ...]
 
@@ -79,6 +79,17 @@ class Frame:
         return [
             lift(axes, tuple(face for field, face in values if field == unknown)) for unknown in range(len(self.scales))
         ]
+
+    def share_of(self, place: Place) -> float:
+        """How much of a place, if any, lies in this window of time."""
+        if (time := self.problem.time) is None:
+            return 1.0
+        (start, stop), axis = self.box[time], self.problem.axes[time]
+        return (
+            float(start <= place.fixed[time] <= stop)
+            if time in place.fixed
+            else (stop - start) / (axis.high - axis.low)
+        )
 
     def prepare(self, points: Array, sides: Array, jets: Jets, dtype: torch.dtype, device: torch.device) -> Inputs:
         """`sides` is [switches, points]: 0 or 1."""

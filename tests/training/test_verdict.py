@@ -42,8 +42,18 @@ def test_the_estimate_finds_a_planted_error(size):
         stated("u_t + u*u_x = 0", ["u = -sin(pi*x) at t = 0", "u = 0 on boundary"], {"x": [-1, 1], "t": [0, 1]}),
         stated("u'' + pi^2*u = sin(2*pi*x)", ["u = 0 on boundary"], {"x": [0, 1]}),
         stated("u' = u^2", ["u = 1 at t = 0"], {"t": [0, 2]}),
+        heat("sin(pi*x) + where(abs(x - 0.4) < 1e-4, 1e3, 0)"),
+        heat("sin(pi*x) + 1e3*exp(-((x - 0.4)/5e-5)^2)"),
     ],
-    ids=["growing mode in one window", "moving shock", "standing shock", "resonance", "blow-up"],
+    ids=[
+        "growing mode in one window",
+        "moving shock",
+        "standing shock",
+        "resonance",
+        "blow-up",
+        "thin step",
+        "thin bell",
+    ],
 )
 def test_what_has_no_right_answer_within_reach_is_not_trusted(problem):
     assert not judge(train(problem, Recipe(march=False), Budget(work=1)).model).trusted
