@@ -1,7 +1,7 @@
 """A trained model: its problem and one piece for each window of time. Stored as safetensors, without pickle."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -89,6 +89,7 @@ class Model:
         description = {
             "format": FORMAT,
             "problem": {"name": source.name, "text": source.text, "files": dict(source.files)},
+            "doubts": self.problem.doubts,
             "pieces": [_describe(piece) for piece in self.pieces],
         }
         arrays = {f"weights.{index}": piece.weights.cpu().numpy() for index, piece in enumerate(self.pieces)}
@@ -104,10 +105,11 @@ class Model:
             if description["format"] > FORMAT:
                 cause = f"the model has format {description['format']}, and this release reads up to {FORMAT}"
                 raise InputError(cause, file, hint="Upgrade pinnsmith.")
-            problem = parse_problem(Source(**description["problem"]))
+            problem = parse_problem(Source(**description["problem"]), check=False)
+            problem = replace(problem, doubts=tuple(description["doubts"]))
             pieces = enumerate(description["pieces"])
             return cls(tuple(_restore(problem, each, arrays[f"weights.{index}"]) for index, each in pieces))
-        except (SafetensorError, KeyError, ValueError) as error:
+        except (SafetensorError, KeyError, ValueError, TypeError) as error:
             raise InputError(f"this is not a pinnsmith model, or it is damaged ({error})", file) from None
 
 

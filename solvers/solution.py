@@ -15,8 +15,10 @@ from solvers.model import Model
 from solvers.problem.domain import contains, domain_of
 from solvers.problem.naming import jet_named
 from solvers.problem.problem import Array
+from solvers.problem.tokens import plain
 from solvers.progress import History
-from solvers.recipe import Recipe, load_recipe
+from solvers.recipe import Recipe, read_recipe
+from solvers.textfile import located
 
 FORMAT = 1
 MODEL, RESULT, HISTORY, RECIPE = "model.safetensors", "result.json", "history.json", "recipe.toml"
@@ -69,13 +71,17 @@ class Solution:
         try:
             model = Model.from_bytes((directory / MODEL).read_bytes(), directory / MODEL)
             result = json.loads((directory / RESULT).read_bytes())
-            history = History.from_bytes((directory / HISTORY).read_bytes())
+            if result["format"] > FORMAT:
+                cause = f"it has format {result['format']}, and this release reads up to {FORMAT}"
+                raise InputError(cause, directory / RESULT, hint="Upgrade pinnsmith.")
+            with located(file=directory / HISTORY):
+                history = History.from_bytes((directory / HISTORY).read_bytes())
         except OSError as error:
             hint = "Give a directory that `pinnsmith solve` or `pinnsmith best` wrote."
             raise InputError(str(error.strerror), error.filename, hint=hint) from None
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{RESULT} or {HISTORY} is damaged ({error})", directory) from None
-        return cls(model, result, history, load_recipe(directory / RECIPE))
+        return cls(model, result, history, read_recipe(directory / RECIPE))
 
     def files(self) -> dict[str, bytes]:
         return {
@@ -105,11 +111,12 @@ class Solution:
     def _points(self, coordinates: Mapping[str, ArrayLike]) -> tuple[Array, Sequence[int]]:
         problem = self.model.problem
         axes = [axis.name for axis in problem.axes]
+        coordinates = {plain(name): values for name, values in coordinates.items()}
         if set(coordinates) != set(axes):
             raise InputError(f"the coordinates are {', '.join(axes)}, and {', '.join(coordinates) or 'none'} came")
         try:
             columns = np.broadcast_arrays(*(np.asarray(coordinates[name], dtype=float) for name in axes))
-        except ValueError as error:
+        except (ValueError, TypeError) as error:
             raise InputError(f"the coordinates must be numbers, in shapes that broadcast: {error}") from None
         points = np.column_stack([column.ravel() for column in columns])
         outside = ~(contains(problem, points) & np.isfinite(points).all(1))

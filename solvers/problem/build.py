@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import sympy
 
 from solvers.errors import InputError
-from solvers.problem.calculus import expand, finish
+from solvers.problem.calculus import expand, finish, partial
 from solvers.problem.conditions import read_conditions
 from solvers.problem.continuity import continuous_across
 from solvers.problem.domain import Domain
@@ -25,11 +25,13 @@ from solvers.problem.tokens import plain
 from solvers.textfile import located
 
 MAX_SPACE = 3
+_RADII = ("r", "rho", "radius")
 
 
 def build(file: ProblemFile, source: Source) -> Problem:
     scope = Scope(file)
     as_written = [_equation(text, scope) for text in file.equations]
+    _refuse_flat_radius(scope, as_written)
     domain, shapes = _domain(file, scope, as_written)
     interior = Patch(domain)
     if not len(interior.probe[0]):
@@ -79,6 +81,23 @@ def _equation(text: str, scope: Scope) -> sympy.Expr:
         if not jets_in(expand(left - right)):
             raise InputError("no unknown is left in it")
         return left - right
+
+
+def _refuse_flat_radius(scope: Scope, equations: list[sympy.Expr]) -> None:
+    """Whoever writes lap(T) along an axis named r means a curved geometry, unless they add its terms themselves."""
+    for axis in scope.diverged_along:
+        if (r := scope.axes[axis]).lower() in _RADII and not any(
+            partial(partial(equation, symbol), axis_symbol(axis)) != 0
+            for equation in map(expand, equations)
+            for symbol, jet in jets_in(equation).items()
+            if jet.orders[axis]
+        ):
+            raise InputError(
+                f"lap and div are Cartesian, and {r} looks like a radius",
+                key="equations",
+                hint=f"Write d{r}({r}*k*u_{r})/{r} for a cylinder or d{r}({r}^2*k*u_{r})/{r}^2 for a sphere. "
+                "If the axis is straight, name it x.",
+            )
 
 
 def _domain(file: ProblemFile, scope: Scope, equations: list[sympy.Expr]) -> tuple[Domain, Mapping[str, Shape]]:

@@ -22,9 +22,10 @@ def load_problem(problem: str | Path | Problem) -> Problem:
         return _parse(read_source(problem))
 
 
-def parse_problem(source: Source) -> Problem:
+def parse_problem(source: Source, check: bool = True) -> Problem:
+    """Without `check` it is only read, so that a stored model outlives the checks that it once passed."""
     with located(file=source.name):
-        return _parse(source)
+        return _parse(source, check)
 
 
 def read_source(problem: str | Path) -> Source:
@@ -52,8 +53,9 @@ def _find(problem: str | Path) -> Path:
     raise InputError("there is no such problem file or built-in problem", problem, hint=hint)
 
 
-def _parse(source: Source) -> Problem:
+def _parse(source: Source, check: bool = True) -> Problem:
     try:
-        return checked(build(validate(parse_toml(source.text)), source))
+        problem = build(validate(parse_toml(source.text)), source)
+        return checked(problem) if check else problem
     except RecursionError:
         raise InputError("with its definitions put in, an expression is nested too deeply") from None

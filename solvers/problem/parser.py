@@ -20,6 +20,7 @@ Value: TypeAlias = sympy.Expr | tuple[sympy.Expr, ...]
 
 
 class Names(Protocol):
+    def respelled(self, text: str) -> str: ...
     def value(self, name: str) -> Value: ...
     def function(self, name: str) -> Callable[..., Value]: ...
     def primed(self, operand: sympy.Expr) -> sympy.Expr: ...
@@ -68,6 +69,8 @@ class Cursor:
         hint = None
         if found.text in ("==", "!="):
             hint = "An equation has one =, and a test uses <, <=, > or >=."
+        elif found.text == "=" and any(token.text == "=" for token in self._tokens[: self._index]):
+            hint = "Write a = b = 0 as two entries."
         elif found.text == "," and before.kind == "number":
             hint = "Write decimals with a point: 0.5."
         elif found.text in ("at", "on"):
@@ -108,7 +111,7 @@ class Parser(Cursor):
     """Each method reads one level of the grammar, from the loosest binding to the tightest."""
 
     def __init__(self, text: str, names: Names) -> None:
-        super().__init__(text)
+        super().__init__(names.respelled(text))
         self._names = names
 
     def equation(self) -> tuple[sympy.Expr, sympy.Expr]:
@@ -151,9 +154,9 @@ class Parser(Cursor):
 
     def _product(self) -> Value:
         factors = [self._signed()]
-        while sign := self.take("*", "/"):
+        while (sign := self.take("*", "/")) or self.next.text == "∇":
             factor = self._signed()
-            factors.append(factor if sign == "*" else reciprocal(scalar(factor)))
+            factors.append(reciprocal(scalar(factor)) if sign == "/" else factor)
         scalars = sympy.Mul(*(factor for factor in factors if not isinstance(factor, tuple)))
         return reduce(multiply, (factor for factor in factors if isinstance(factor, tuple)), scalars)
 
@@ -163,10 +166,30 @@ class Parser(Cursor):
     def _power(self) -> Value:
         if sign := self.take("+", "-"):
             return multiply(self._signed(), ONE if sign == "+" else -ONE)
+        if self.take("∇"):
+            return self._nabla()
         base = self._atom()
         while self.take("'"):
             base = self._names.primed(scalar(base))
         return bounded(power(scalar(base), scalar(self._signed()))) if self.take("^") else base
+
+    def _nabla(self) -> Value:
+        """∇u, ∇·(...), ∇²u and ∇⁴u. Each acts on one name or bracket, and must leave no doubt which."""
+        names = ["grad"]
+        if self.take("*"):
+            names = ["div"]
+        elif self.take("^"):
+            order = scalar(self._atom())
+            if not order.is_Number or float(order) not in (2, 4):
+                raise InputError("the powers of ∇ are 2 and 4")
+            names = ["lap"] * (int(order) // 2)
+        bracketed = self.next.text == "("
+        value = self.nested(self._nabla) if self.take("∇") else self._atom()
+        if self.next.text == "^" or (names == ["div"] and not bracketed and not isinstance(value, tuple)):
+            raise InputError("it is not clear how far ∇ reaches", hint="Use brackets: ∇·(k∇u), ∇²(u^3), (∇²u)^3.")
+        for name in names:
+            value = self._names.function(name)(value)
+        return value
 
     def _atom(self) -> Value:
         if self.next.kind == "number":

@@ -45,6 +45,7 @@ Formula = Annotated[str, BeforeValidator(_as_text)]
 Name = Annotated[str, AfterValidator(_as_name)]
 Range = Annotated[list[Formula], Field(min_length=2, max_length=2)]
 _LISTED = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+_GUESSED = BeforeValidator(lambda value: value if isinstance(value, dict) else {"guess": value})
 _DISTINCT = BeforeValidator(_distinct)
 _FEW = Field(max_length=MAX_ENTRIES)
 
@@ -88,7 +89,7 @@ class ProblemFile(_Table):
     constants: Annotated[dict[Name, Formula], _FEW, _DISTINCT] = {}
     define: Annotated[dict[Name, Formula], _FEW, _DISTINCT] = {}
     shapes: Annotated[dict[Name, ShapeEntry], Field(max_length=100), _DISTINCT] = {}
-    infer: Annotated[dict[Name, InferEntry], Field(max_length=64), _DISTINCT] = {}
+    infer: Annotated[dict[Name, Annotated[InferEntry, _GUESSED]], Field(max_length=64), _DISTINCT] = {}
     exact: Annotated[dict[Name, Formula], _DISTINCT] = {}
 
 

@@ -8,6 +8,7 @@ from functools import reduce
 import sympy
 
 from solvers.errors import InputError
+from solvers.problem import leibniz
 from solvers.problem.calculus import derivative
 from solvers.problem.functions import FUNCTIONS
 from solvers.problem.naming import did_you_mean, prime_axis, split_derivative
@@ -24,6 +25,8 @@ _POINT_SOURCES = ("delta", "dirac", "diracdelta", "dirac_delta")
 class Scope:
     def __init__(self, file: ProblemFile) -> None:
         self.axes = list(file.domain)
+        self.diverged_along: set[int] = set()
+        """The axes that lap or div has acted along."""
         self._file = file
         self._formulas = file.constants | file.define
         self._open: list[str] = []
@@ -43,6 +46,9 @@ class Scope:
         value = parser.expression()
         parser.end()
         return value
+
+    def respelled(self, text: str) -> str:
+        return leibniz.respelled(plain(text), self.axes, self._values.keys() | self._formulas.keys())
 
     def number(self, text: str) -> float:
         return constant(self.expression(text))
@@ -115,6 +121,7 @@ class Scope:
             vector = value if isinstance(value, tuple) else (value,)
             if len(vector) != len(space):
                 raise InputError(f"div needs a vector of {len(space)} components", hint="For example: div(k*grad(u)).")
+            self.diverged_along.update(space)
             return sympy.Add(*map(derivative, vector, space))
 
         def dn(value: sympy.Expr) -> Value:

@@ -21,9 +21,16 @@ _PARTIAL = re.compile(r"∂(?:\^\((\d)\))?\s*(\w+)\s*/((?:\s*∂\w+(?:\^\(\d\))?
 _TOKEN = re.compile(
     r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
     r"|(?P<name>[^\W\d]\w*)"
-    r"|(?P<sign>\*\*|[<>=!]=|[-+*/^()\[\],=<>'&|])"
+    r"|(?P<sign>\*\*|[<>=!]=|[-+*/^()\[\],=<>'&|∇])"
     r"|(?P<other>\S)"
 )
+_HINTS = {
+    "∂∆": "Write derivatives as u_x, lap(u), grad(u) or div(...).",
+    "°": "Leave units out. Angles are in radians: 40*pi/180.",
+    "∫": "Make an integral an unknown of its own, with an equation for its derivative.",
+    "{}\\$": "LaTeX is not read. Write a/b, u_x and round brackets.",
+    "%": "Write mod(a, b), or a share as 0.05.",
+}
 
 
 class Token(NamedTuple):
@@ -46,7 +53,7 @@ def tokenize(text: str) -> list[Token]:
     tokens = []
     for match in _TOKEN.finditer(plain(text)):
         if match.lastgroup == "other":
-            hint = "Write derivatives as u_x, lap(u), grad(u) or div(...)." if match[0] in "∂∇∆" else None
+            hint = next((hint for signs, hint in _HINTS.items() if match[0] in signs), None)
             raise InputError(f"{match[0]!r} has no meaning here", hint=hint)
         tokens.append(Token(match.lastgroup, "^" if match[0] == "**" else match[0]))  # type: ignore[arg-type]
     return [*tokens, Token("end", "")]
@@ -61,4 +68,6 @@ def _spell(letter: re.Match[str]) -> str:
 def _subscript(partial: re.Match[str]) -> str:
     """∂²u/∂x∂y as u_xy. One whose orders disagree is left, and so refused."""
     axes = [axis for axis, order in re.findall(r"∂(\w+)(?:\^\((\d)\))?", partial[3]) for _ in range(int(order or 1))]
-    return f"{partial[2]}_{''.join(axes)}" if len(axes) == int(partial[1] or 1) else partial[0]
+    if len(axes) != int(partial[1] or 1):
+        return partial[0]
+    return f" dn({partial[2]})" if axes == ["n"] else f" {partial[2]}_{''.join(axes)}"

@@ -3,6 +3,7 @@
 The bounds are those that hold for every well-posed problem of the kind, so some ill-posed ones pass.
 """
 
+import re
 from functools import cached_property
 
 import numpy as np
@@ -48,6 +49,7 @@ class _Count:
         """Returns how many conditions there are beyond those that the equations need."""
         if not self.readings and not self._marches:
             self._each_wall()
+            self._refuse_leftovers()
         plain = self.operator.domain.region is None
         spare = sum(self._along(axis) for axis in self.axes if plain or axis == self.problem.time)
         return spare + sum(patch_of(c).dimension < len(self.problem.axes) - 1 for c in self.conditions)
@@ -147,8 +149,36 @@ class _Count:
                     f"the boundary at {where} needs {counted(int(needed[worst]), 'condition')} on {self._names} "
                     f"and has {int(given[worst]) or 'none'}",
                     key="conditions",
-                    hint="Say what holds there; no wall is insulated or open by default.",
+                    hint="Say what holds there; no wall is insulated or open by default."
+                    + " An outlet takes a condition on the flow along it too, like v = 0 or v_x = 0." * self._is_flow,
                 )
+
+    @property
+    def _is_flow(self) -> bool:
+        """Whether some unknowns diffuse and another, like a pressure, does not."""
+        diffusing = {entry.jet.unknown for entry in self.entries if sum(entry.jet.orders) > 1}
+        return 1 < len(diffusing) < len(self.group)
+
+    def _refuse_leftovers(self) -> None:
+        """A value does not replace a flux, nor a flux a value: a wall of a second-order problem cannot bear both."""
+        problem, space = self.problem, self.problem.space
+        orders = [(sum(entry.jet.orders[axis] for axis in space), entry.jet.unknown) for entry in self.entries]
+        if problem.inferred or max(orders)[0] != 2:
+            return
+        diffusing = {unknown for order, unknown in orders if order == 2}
+        at_walls = [c for c in self.conditions if c.place.dimension == len(problem.axes) - 1]
+        at_walls = [c for c in at_walls if problem.time not in c.place.fixed and unknowns_in(c) & diffusing]
+        general = [c for c in at_walls if re.search(r"\bon\s+boundary\b", c.text)]
+        for narrow in (c for c in at_walls if c not in general):
+            covering = [c for c in at_walls if patch_of(c).covers(*patch_of(narrow).probe).mean() > 0.5]
+            for wide in covering if len(covering) > len(diffusing) else ():
+                if wide in general and unknowns_in(wide) & unknowns_in(narrow):
+                    raise InputError(
+                        f"{wide.text!r} also holds where {narrow.text!r} does, which is one condition too many",
+                        key="conditions",
+                        hint="A narrower condition replaces a wider one only if both set the same quantity. "
+                        "Name each wall in place of `on boundary`.",
+                    )
 
     def _inflow(self, points: Array, normals: Array) -> Array:
         """Where a single first-order equation in time carries its unknown into the domain."""

@@ -9,6 +9,7 @@ from tests.solvers.problem.stating import HEAT, HOLED, state
 FLOW = "u*u_x + v*u_y = -p_x + lap(u); u*v_x + v*v_y = -p_y + lap(v); u_x + v_y = 0"
 UNSTEADY = "u_t + u*u_x + v*u_y = -p_x + lap(u); v_t + u*v_x + v*v_y = -p_y + lap(v); u_x + v_y = 0"
 WALLS = "u = 0 on boundary; v = 0 on boundary; u = 1 at y = 1"
+CHANNEL = "u = 1 at x = 0; u = 0 at y = 0; u = 0 at y = 1; v = 0 at x = 0; v = 0 at y = 0; v = 0 at y = 1"
 EULER = "r_t + dx(r*u) = 0; u_t + u*u_x + p_x/r = 0; p_t + u*p_x + 1.4*p*u_x = 0"
 GUESS = {"infer": {"k": {"guess": 1}}}
 READINGS = {"data": "d.csv", "files": {"d.csv": "x,t,u\n0.5,0.5,1\n0.2,0.1,2\n"}}
@@ -45,6 +46,17 @@ VALID = {
         {"axes": "r t"},
     ),
     "polar": ("u_rr + u_r/r + u_θθ/r^2 = 0", "u = 1 at r = 1", {"axes": "r θ", "periodic": ["θ"]}),
+    "a radius with its term": ("lap(u) + u_r/r = 0", "u = r on boundary", {"axes": "r z"}),
+    "a radius with its weight": ("div(r*grad(u)) = 0", "u = r on boundary", {"axes": "r z"}),
+    "open channel": (FLOW, CHANNEL + "; u_x = p at x = 1; v_x = 0 at x = 1", {"axes": "x y", "unknowns": "u v p"}),
+    "pressure at the outlet": (FLOW, WALLS + "; p = 0 at x = 1", {"axes": "x y", "unknowns": "u v p"}),
+    "a driven stream function": (
+        "lap(s) = w; lap(w) = 1",
+        "s = 0 on boundary; dn(s) = 0 on boundary; s_y = 1 at y = 1",
+        {"axes": "x y", "unknowns": "s w"},
+    ),
+    "pasted": ("∂u/∂t = k∇²u", "u = x at t = 0; ∂u/∂n = 0 on boundary", {"constants": {"k": 1}}),
+    "a bare guess": ("u_t = k*u_xx", "", {"infer": {"k": 2}} | READINGS),
     "Lane-Emden": ("u'' + 2/x*u' + u^3 = 0", "u = 1 at x = 0; u' = 0 at x = 0", {"axes": "x"}),
     "Black-Scholes": ("u_t + x^2*u_xx + x*u_x = u", "u = max(x - 0.5, 0) at t = 1; u_x = 1 at x = 1", {}),
     "Blasius": ("u''' + u*u''/2 = 0", "u = 0 at x = 0; u' = 0 at x = 0; u' = 1 at x = 1", {"axes": "x"}),
@@ -132,7 +144,14 @@ REFUSED = [
         {"axes": "x y t", "unknowns": "u v p"},
     ),
     ("order 1 in t.*has 2", "u_t = u_xx", HEAT + "; u_t = 0 at t = 0", {}),
-    ("order 2 in x.*has 3", "u_t = u_xx", HEAT + "; u_x = 0 at x = 1", {}),
+    ("order 2 in x.*has 3", "u_t = u_xx", "u = 0 at t = 0; u = 0 at x = 0; u = 0 at x = 1; u_x = 0 at x = 1", {}),
+    ("one condition too many", "u_t = u_xx", HEAT + "; u_x = 0 at x = 1", {}),
+    ("one condition too many", "lap(u) = 0", "dn(u) = 0 on boundary; u = 1 on hole", {"axes": "x y"} | HOLED),
+    ("one condition too many", FLOW, WALLS + "; u_x = p at x = 1", {"axes": "x y", "unknowns": "u v p"}),
+    ("An outlet takes", FLOW, CHANNEL + "; p = 0 at x = 1", {"axes": "x y", "unknowns": "u v p"}),
+    ("looks like a radius", "lap(u) = r", "u = r on boundary", {"axes": "r"}),
+    ("looks like a radius", "div(where(r < 0.5, 1, 2)*grad(u)) = 0", "u = r on boundary", {"axes": "r z"}),
+    ("derivative or a quotient", "u_t = d/dx(u_x)", HEAT, {"constants": {"d": 2}}),
     ("contradicts", "u_t = u_xx", HEAT + "; u = 1 at t = 0", {}),
     ("contradicts", "lap(u) = u", "dn(u) = 0 on boundary; dn(u) = 1 on boundary", {"axes": "x y"} | HOLED),
     ("periodic and also", "u_t = u_xx", "u = 0 at t = 0; u = 0 at x = 0", PERIODIC),

@@ -65,6 +65,11 @@ def value(text, x=X):
         ("mod(x, 0.25) + ceil(x) + log10(100*x)", 0.05 + 1 + math.log10(30)),
         ("f_xxy", 12 * X * Y),
         ("∂²f/∂x∂y + f_{x}", 6 * X**2 * Y + 3 * X**2 * Y**2),
+        ("df/dx + d²f/dy² - d^3f/dx^3", 3 * X**2 * Y**2 + 2 * X**3 - 6 * Y**2),
+        ("d/dx(y*df/dy)/2 + ∂/∂y(f)", 3 * X**2 * Y**2 + 2 * X**3 * Y),
+        ("1/E∇²f*t", (3 * X * Y**2 + X**3) * T),
+        ("∇·(y∇f) − y·∇·∇f + [1, 0]·∇f", 2 * X**3 * Y + 3 * X**2 * Y**2),
+        ("∇⁴f", 24 * X),
         ("lap(f*t^2)", (6 * X * Y**2 + 2 * X**3) * T**2),
         ("div(y*grad(f)) - y*lap(f)", 2 * X**3 * Y),
         ("[1, 2]·grad(f) - dot(grad(x), grad(f))", 4 * X**3 * Y),
@@ -91,6 +96,12 @@ def test_derivatives_of_every_function_match_differences(name):
         ("πx", r"pi\*x"),
         ("gama", "Did you mean gamma"),
         ("e^x", r"exp\(x\)"),
+        ("∇²u^3", "how far"),
+        ("∇·y∇u", "how far"),
+        ("∇³u", "2 and 4"),
+        ("∇" * 5000 + "u", "nested"),
+        ("d²u/dx", "d is not declared"),
+        ("cos(40°)", "radians"),
         ("u_z", "along the axes"),
         ("u'", "which axis"),
         ("0,5*x", "with a point"),
@@ -150,7 +161,7 @@ _EXPRESSIONS = st.recursive(
     ),
     max_leaves=8,
 )
-_SOUP = st.lists(st.sampled_from([*"()[]+-*/^=<,'_²∂.e ", "u", "x", "at", "on", "1", "sin", "boundary"])).map("".join)
+_SOUP = st.lists(st.sampled_from([*"()[]+-*/^=<,'_²∂∇d.e ", "u", "x", "at", "on", "1", "sin", "boundary"])).map("".join)
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
