@@ -15,18 +15,16 @@ _EXPECTED_GAIN = 0.5
 _GROWTH = 1.25
 _STEPS_TO_PAY_OFF = 25
 _ROUNDING = 1e-14
+# A window grows only if its score is at least this share of the worst one's.
 _LAGGING = 0.1
+_WORTH_ESTIMATING = 30
 
 
 def refine(trainer: Trainer, method: str) -> None:
-    windows, clock, tolerance = trainer.windows, trainer.clock, trainer.clock.budget.tol
+    windows, clock = trainer.windows, trainer.clock
     step_costs = dict.fromkeys(windows, 0.0)
     while not trainer.status:
-        if (
-            tolerance
-            and max(window.score for window in windows) < 30 * tolerance
-            and trainer.estimate(windows) < tolerance
-        ):
+        if _converged(trainer):
             trainer.status = "converged"
             return
         # The last sweep is cut short evenly, so that every window takes up what the one before it hands over.
@@ -44,16 +42,20 @@ def refine(trainer: Trainer, method: str) -> None:
             if not going or window.score > _EXPECTED_GAIN * score:
                 slow.append(window)
         worst = max(window.score for window in windows)
-        if worst < _ROUNDING:
-            trainer.status = "converged"
-            return
         for window in slow:
             if window.discount_data(DATA_WEIGHT):
                 alive = True
             elif trainer.recipe.grow and window.score > _LAGGING * worst:
                 alive |= _grow(trainer, window, step_costs)
         if not alive:
-            trainer.status = "stalled"
+            trainer.status = "converged" if _converged(trainer) else "stalled"
+
+
+def _converged(trainer: Trainer) -> bool:
+    worst, tolerance = max(window.score for window in trainer.windows), trainer.clock.budget.tol or 0
+    return worst < _ROUNDING or (
+        worst < _WORTH_ESTIMATING * tolerance and trainer.estimate(trainer.windows) < tolerance
+    )
 
 
 def _grow(trainer: Trainer, window: Window, step_costs: dict[Window, float]) -> bool:

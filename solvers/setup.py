@@ -22,10 +22,12 @@ from solvers.scaling import Balance, first_guess, wavenumbers
 from solvers.terms import Fields, terms_of
 from solvers.work import Meter
 
+# The wavenumber, on an axis mapped to [-1, 1], from which on a first layer of sines is used.
 _OSCILLATORY = 5.0
 _MOST_HARMONICS = 16
 _PILOT_WIDTH, _PILOT_POINTS, _PILOT_STEPS, _PILOTS = 12, 256, 8, 4
 _SCALE_SLACK = 3.0
+_MOST_SHRINKING = 1e-2
 _REACH = 1.5
 
 
@@ -91,9 +93,8 @@ class Builder:
             if not np.isfinite(moved).all():
                 break
             # A fit that failed tends to zero, so a scale shrinks only as far as the fit is good.
-            scales = np.maximum(
-                moved, np.maximum(1e-2 * first, min(1, 20 * corrections.remainder) * np.array(frame.scales))
-            )
+            shrunk = min(1, 20 * corrections.remainder) * np.array(frame.scales)
+            scales = np.max([moved, shrunk, _MOST_SHRINKING * first], axis=0)
             # In steps of a half octave, so that rounding in this ill-conditioned solve cannot change the run.
             scales = first * 2 ** (np.round(2 * np.log2(scales / first)) / 2)
             settled = (np.abs(np.log(scales / frame.scales)) < np.log(_SCALE_SLACK)).all()

@@ -40,17 +40,14 @@ def train(
         budget = replace(budget, seconds=DEFAULT_SECONDS, tol=budget.tol or DEFAULT_TOLERANCE)
     with torch.inference_mode():
         trainer = Trainer(problem, recipe, budget, seed, choose_device(device), watch)
-        window, until = trainer.add_window(recipe.width), 0.0
+        window, whole = trainer.add_window(recipe.width), sum(phase.share for phase in recipe.phases)
         for index, phase in enumerate(recipe.phases, 1):
             if trainer.status:
                 break
             trainer.note("phase", method=phase.method)
             window.context.last = index == len(recipe.phases)
-            until += phase.share / sum(each.share for each in recipe.phases)
             if not window.context.last:
-                # A phase that ends early leaves its time to the last one, not to the next.
-                share = phase.share / sum(each.share for each in recipe.phases)
-                trainer.fit(window, phase.method, until=min(until, trainer.clock.used() + share))
+                trainer.fit(window, phase.method, until=trainer.clock.used() + phase.share / whole)
                 continue
             if recipe.march and can_march(problem):
                 march(trainer, phase.method)

@@ -39,8 +39,13 @@ class Window:
     def steps(self, method: str) -> Iterator[Step]:
         """The phase's steps, going on from where they were left if it is the same phase."""
         if self._running is None or self._running[0] != method:
-            self._running = method, PHASES[method](self.loss, self.weights, self.context)
+            self._running = method, self._run(method)
         return self._running[1]
+
+    def _run(self, method: str) -> Iterator[Step]:
+        yield from PHASES[method](self.loss, self.weights, self.context)
+        # A phase that gave up starts afresh when asked again, since what is handed over may have changed.
+        self._running = None
 
     def offer(self, redraw: bool) -> None:
         """Score the current weights on fresh points, and keep them if they are the best yet."""
