@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from solvers import work
-from solvers.network.frame import Frame, Inputs, sides_of
+from solvers.network.frame import INWARD, Frame, Inputs, sides_of
 from solvers.network.jets import jets_for
 from solvers.network.layers import Layers, Network, Tape
 from solvers.network.symbolic import coordinates
@@ -52,10 +52,9 @@ def fixed_parts(rows: Rows, sides: Array) -> dict[sympy.Symbol, Array]:
         return dict(zip(rows.term.residual.fixed_symbols, rows.term.residual.fixed(known), strict=True))
 
 
-def sides_for(problem: Problem, rows: Rows, side: int = 1) -> Array:
+def sides_for(frame: Frame, rows: Rows, side: int = 1) -> Array:
     """The switches at a term's points. A boundary point takes the side that lies inside the domain."""
-    inward = 1e-9 * rows.normals * [axis.high - axis.low for axis in problem.axes]
-    sides = sides_of(problem, rows.points - inward)
+    sides = sides_of(frame.problem, rows.points - INWARD * rows.normals * frame.half, frame.box)
     if rows.term.switch is not None:
         sides[rows.term.switch] = side
     return sides
@@ -173,7 +172,7 @@ class Batch:
         for side in (1, 0) if paired else (1,):
             for rows, row_weights in parts:
                 points.append(rows.points)
-                sides.append(sides_for(self.frame.problem, rows, side))
+                sides.append(sides_for(self.frame, rows, side))
                 weights.append(row_weights if side else -row_weights)
                 fixed = {symbol: self._tensor(part) for symbol, part in fixed_parts(rows, sides[-1]).items()}
                 segments.append(_Segment(rows.term.residual, slice(start, start + len(rows)), fixed))

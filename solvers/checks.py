@@ -5,6 +5,7 @@ import sympy
 from scipy.spatial import KDTree
 
 from solvers.model import Model
+from solvers.network.frame import sides_of
 from solvers.problem.domain import contains, domain_of
 from solvers.problem.formula import Formulas
 from solvers.problem.problem import Array
@@ -70,7 +71,10 @@ def _steepest(model: Model, starts: Array, axis: int, ends: tuple[float, float],
         positions = np.linspace(left, right, 5, axis=1)
     fronts = starts.copy()
     fronts[:, axis] = positions[:, 2]
-    return fronts, np.where(np.asarray(largest) > _UNEXPLAINED, steepness, 0)
+    # A field may step a little at a switch; the interface's own terms measure that.
+    edges = [np.where(np.arange(starts.shape[1]) == axis, edge[:, None], starts) for edge in (left, right)]
+    at_switch = (sides_of(model.problem, edges[0]) != sides_of(model.problem, edges[1])).any(0)
+    return fronts, np.where((np.asarray(largest) > _UNEXPLAINED) & ~at_switch, steepness, 0)
 
 
 def data_misfit(model: Model, spreads: Array) -> str | None:

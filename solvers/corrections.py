@@ -29,7 +29,7 @@ _POOL = 2
 _SHUFFLES = 12
 _DAMPINGS = (1e-18, 1e-17, 1e-16, 1e-15, 1e-14, 1e-12, 1e-10)
 _UNDEFINED_SHARE = 0.01
-_LEAST_RESPONSE = 1e-4
+_LEAST_RESPONSE, _LEAST_PHYSICAL_RESPONSE = 1e-4, 1e-2
 
 
 @dataclass(frozen=True)
@@ -123,9 +123,13 @@ def _standard_errors(
         unit[index - count] = 1
         column = system.solve(unit)[:, 0]
         influence = column @ system.jacobian
-        # How far the measured values move, in their own scales, as the constant moves by its own size.
-        response = (influence[measured].norm() / column[index - count]).item() / DATA_WEIGHT
-        size = max(abs(value), float(slope))
-        error = (influence * left).norm().item() * float(slope) * (readings / max(1e-9, readings - count)) ** 0.5
-        errors.append(error if response * size > _LEAST_RESPONSE * float(slope) and error < size else None)
+        size, error = max(abs(value), float(slope)), (influence * left).norm().item() * float(slope)
+        # How far the readings, or else the equations and conditions, answer a change of the constant by its own size.
+        answers = influence * size / (float(slope) * column[index - count])
+        if answers[~measured].norm() > _LEAST_PHYSICAL_RESPONSE:
+            errors.append(error)
+        elif readings > count and answers[measured].norm() > _LEAST_RESPONSE * DATA_WEIGHT and error < size:
+            errors.append(error * (readings / (readings - count)) ** 0.5)
+        else:
+            errors.append(None)
     return tuple(errors)

@@ -55,10 +55,17 @@ def estimate_error(
     errors = np.sqrt(np.average(squares, axis=0, weights=lengths))
     mean = np.average([values.mean(1) for values in moments], axis=0, weights=lengths)
     spreads = np.sqrt(np.average([((v - mean[:, None]) ** 2).mean(1) for v in moments], axis=0, weights=lengths))
-    # A field that cannot be told from a constant has no spread to be relative to.
     scales = np.max([piece.frame.scales for piece in pieces], axis=0)
-    at_rest = np.hypot(spreads, mean - pieces[0].frame.offsets) < np.minimum(10 * errors, 0.1 * scales)
-    constant = at_rest | (spreads < np.minimum(10 * errors, 1e-6 * scales))
+    errors = np.hypot(errors, np.finfo(float).eps * np.hypot(mean, scales))
+    spreads = np.where(_constant(spreads / scales, errors / scales), scales, spreads)
     assert carried is not None
-    spreads = np.where(constant | (spreads == 0), scales, spreads)
     return Estimate(errors, spreads, residual, carried.standard_errors)
+
+
+def _constant(spreads: Array, errors: Array) -> np.ndarray:
+    """The fields that have no spread for an error to be relative to. Both arguments are in units of the scales.
+
+    A failed run also ends nearly flat against scales that were too large. So a field must be flatter still, unless
+    another one shows that the scales are real.
+    """
+    return (spreads < 10 * errors) & (spreads < (1e-3 if spreads.max() > 0.03 else 1e-7))

@@ -41,12 +41,15 @@ def march(trainer: Trainer, method: str) -> None:
         if trainer.status:
             return
         # Windows as short as this would just reach the end on what is left of the budget.
-        affordable = left * (clock.work - began) / stints / max(1e-9, _BUDGET_SHARE * clock.work_left())
+        cost = (clock.work - began) / stints * (1 if settled or window.score > _HOPELESS else min(2, stints))
+        affordable = left * cost / max(1e-9, _BUDGET_SHARE * clock.work_left())
         shortest = max(affordable, left / max(1, _MOST_WINDOWS - len(trainer.windows)))
         if start == axis.low and window.score > goal and clock.used() < _FIRST_SHARE:
             shortest = whole * _SHORTEST_FIRST
         shorter = max(length / (4 if window.score > _HOPELESS else 2), shortest)
         if not settled and shorter < 0.6 * length:
+            if length == whole and window.score < _HOPELESS:
+                trainer.fallback = trainer.model()
             trainer.windows.pop()
             # Where shorter windows have not helped, the trouble may lie in space.
             length, width = shorter, width * (_WIDENING if length < whole / 10 and len(trainer.problem.axes) > 1 else 1)

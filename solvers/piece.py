@@ -34,7 +34,7 @@ class Piece:
         out = np.empty((len(self.frame.scales), len(jets), len(points)))
         for start in range(0, len(points), step):
             part = points[start : start + step]
-            sides = sides_of(self.frame.problem, part)
+            sides = sides_of(self.frame.problem, part, self.frame.box)
             inputs = self.frame.prepare(part, sides, jets, torch.float64, self.weights.device)
             outputs, _ = self.network.forward(layers, inputs.features, jets)
             out[..., start : start + step] = inputs.fields(outputs).cpu().numpy()

@@ -34,7 +34,7 @@ def linearised(
 ) -> tuple[Array, dict[Jet, Array]]:
     """A residual and its slope in each jet, about the offsets plus `state`."""
     residual = rows.term.residual
-    sides = sides_for(frame.problem, rows) if sides is None else sides
+    sides = sides_for(frame, rows) if sides is None else sides
     values: dict[sympy.Symbol, object] = dict(fixed_parts(rows, sides))
     values |= {symbol: np.float64(constants[index]) for symbol, index in residual.inferred.items()}
     for symbol, jet in residual.jets.items():
@@ -55,7 +55,7 @@ class Balance:
     data_weight: float = 1.0
 
     def __call__(self, rows: Rows) -> tuple[Rows, Array]:
-        strength = self._strength(rows, sides_for(self.frame.problem, rows))
+        strength = self._strength(rows, sides_for(self.frame, rows))
         # A missed flux moves the field most in the weakest material, wherever it was missed.
         for sides in _materials(len(self.frame.problem.switches)):
             other = self._strength(rows, sides[:, None] + np.zeros(len(rows)))

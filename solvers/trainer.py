@@ -35,11 +35,14 @@ class Trainer:
         self.clock, self.history = Clock(budget), History()
         self.windows: list[Window] = []
         self.status: Status | None = None
+        self.fallback: Model | None = None
+        """A rough model of the whole range, which stands until marching has covered it anew."""
         self._sampler = Sampler(len(problem.axes), np.random.default_rng(seed))
         self._builder = Builder(problem, recipe, self._sampler, device, self.clock)
 
     def model(self) -> Model:
-        return Model(tuple(window.best for window in self.windows))
+        model = Model(tuple(window.best for window in self.windows))
+        return self.fallback if self.fallback and model.coverage < 1 else model
 
     def note(self, kind: str, **details: float | str) -> dict[str, float | str]:
         self.history.events.append(Event(self.clock.work, kind, details))

@@ -16,6 +16,8 @@ from solvers.problem.formula import Formulas
 from solvers.problem.problem import Array, Place, Problem
 
 Box = tuple[tuple[float, float], ...]
+INWARD = 1e-9
+"""A step off an edge, as a share of the axis: far more than rounding, far less than any feature."""
 
 
 @dataclass(frozen=True)
@@ -141,7 +143,15 @@ def _levels(levels: tuple[sympy.Expr, ...]) -> Formulas:
     return Formulas(levels)
 
 
-def sides_of(problem: Problem, points: Array) -> Array:
-    """[switches, points]: 1 where a switch's level is positive."""
-    levels = _levels(tuple(switch.level for switch in problem.switches))(coordinates(points))
-    return (np.reshape(levels, (len(levels), len(points))) > 0).astype(float)
+def sides_of(problem: Problem, points: Array, box: Box | None = None) -> Array:
+    """[switches, points]: 1 where a switch's level is positive.
+
+    A point on the edge of the box, by default the domain's, takes the side within: the other may own no point of it.
+    """
+    if not problem.switches:
+        return np.empty((0, len(points)))
+    low, high = np.transpose(box or [(axis.low, axis.high) for axis in problem.axes])
+    inside = points.clip(low + INWARD * (high - low), high - INWARD * (high - low))
+    return (np.array(_levels(tuple(switch.level for switch in problem.switches))(coordinates(inside))) > 0).astype(
+        float
+    )

@@ -59,6 +59,33 @@ def test_what_has_no_right_answer_within_reach_is_not_trusted(problem):
     assert not judge(train(problem, Recipe(march=False), Budget(work=1)).model).trusted
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_failed_run_that_is_flat_against_its_scales_is_not_taken_for_a_constant(seed):
+    problem = load_problem("epidemic")
+    (piece,) = train(problem, Recipe(march=False), Budget(work=0.3), seed=seed).model.pieces
+    # The same fields, in a frame whose scales are a thousand times too large.
+    weights = piece.weights.clone()
+    for part in piece.network.layers(weights)[-1]:
+        part /= 1e3
+    frame = replace(piece.frame, scales=tuple(1e3 * scale for scale in piece.frame.scales))
+    assert judge(Model((Piece(frame, piece.network, weights),))).error_estimate > 0.1
+
+
+def test_a_switch_that_flips_exactly_at_the_start_or_at_a_window_edge_is_solved_rightly():
+    problem = stated("u' + u = sign(sin(pi*t))", ["u = 0 at t = 0"], {"t": [0, 2]})
+    solution = pinnsmith.solve(problem, budget=3, tol=1e-4)
+    top = 1 - np.exp(-1)
+    np.testing.assert_allclose(solution(t=[0, 1, 2]), [0, top, (top + 1) / np.e - 1], atol=2e-4)
+    assert solution.trusted
+
+
+def test_a_spare_condition_identifies_an_eigenvalue():
+    conditions = ["u = 0 on boundary", "u' = 1 at x = 0"]
+    problem = stated("u'' + P*u = 0", conditions, {"x": [0, 1]}, infer={"P": {"guess": 8, "positive": True}})
+    result = pinnsmith.solve(problem, budget=2, tol=1e-6).result
+    assert result["trusted"] and result["inferred"]["P"] == pytest.approx(np.pi**2, rel=1e-5)
+
+
 def test_a_front_too_thin_for_any_sample_is_found():
     problem = stated(
         "u_t + u*u_x = 0", ["u = where(x < 0.3, 1, 0) at t = 0", "u = 1 at x = -1"], {"x": [-1, 1], "t": [0, 1]}
