@@ -1,5 +1,8 @@
 """The command line. Each command is one function in `commands/`, which imports what is heavy only when it runs."""
 
+import atexit
+import gc
+
 import typer
 
 from pinnsmith.commands.best import best
@@ -49,5 +52,8 @@ app.add_typer(cluster, name="cluster")
 
 
 def main() -> None:
+    # Loading torch and scipy makes a million lasting objects; searching them for cycles, then and at exit, takes 1 s.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     with exit_on_bad_input():
         app(prog_name="pinnsmith")

@@ -47,7 +47,7 @@ def read_text(path: Path, limit: int = MAX_TOML_BYTES) -> str:
 
 
 def parse_toml(text: str) -> dict[str, Any]:
-    text = text.translate(_PASTED)
+    text = re.sub(r"(?m)^```\w*[ \t]*$", "", text.translate(_PASTED))  # a fence copied along with an example
     # TOML wants quotes round a key such as ν, which nobody types.
     text = re.sub(r"(?m)^([ \t]*)(\w+)(?=[ \t]*=)", lambda m: m[0] if m[2].isascii() else m[1] + json.dumps(m[2]), text)
     try:

@@ -26,6 +26,7 @@ def landscape(xs: Array, ys: Array, loss: Array, adam_path: Array, rescue_path: 
                 axes.plot(*path[-1], end, color=colour, mec=BLACK, markersize=11, label=f"where {name} ends", zorder=3)
         axes.set(xlim=(xs[0], xs[-1]), xlabel="first principal direction of Adam's updates")
         axes.set(ylim=(ys[0], ys[-1]), ylabel="second principal direction")
+        axes.ticklabel_format(style="plain")  # an exponent above the axis would lie under the legend
         axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, borderaxespad=0.2)
         return figure
 

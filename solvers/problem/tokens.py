@@ -41,6 +41,7 @@ class Token(NamedTuple):
 def plain(text: str) -> str:
     """The text in keyboard characters: x² is x^(2), and a Greek letter is its name."""
     text = re.sub(f"[{_RAISED}]+", lambda raised: f"^({raised[0].translate(_LOWERED)})", text)
+    text = re.sub("[¼-¾⅐-⅞]", r"(\g<0>)", re.sub("[ₐ-ₜᵢᵣ]+", r"_\g<0>", text))
     text = unicodedata.normalize("NFKC", text).translate(_SIGNS)
     text = re.sub(r"[Α-Ωα-ω]", _spell, text)
     text = re.sub(r"_\{(\w+)\}", r"_\1", text)

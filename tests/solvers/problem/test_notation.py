@@ -54,6 +54,7 @@ def value(text, x=X):
         ("x/y/t - x - y", X / Y / T - X - Y),
         ("E*I*gamma*lambda", 210),
         ("γ·x² − π×x⁻¹ + x₀", 5 * X**2 - math.pi / X + 0.1),
+        ("x^½ + 1/¼ + fₓₓ", X**0.5 + 4 + 6 * X * Y**2),
         ("1.5e-3 + .5 + 2.", 2.5015),
         ("exp((x - 0.299)/0.0001)", math.exp(10)),
         ("(x - 1)^3", (X - 1) ** 3),
@@ -93,6 +94,7 @@ def test_derivatives_of_every_function_match_differences(name):
     [
         ("2x", r"2\*x"),
         ("(x + 1)(x - 1)", "product with a star"),
+        ("2½", "product with a star"),
         ("πx", r"pi\*x"),
         ("gama", "Did you mean gamma"),
         ("e^x", r"exp\(x\)"),
@@ -139,7 +141,7 @@ def test_expressions_that_double_are_refused():
 def test_a_file_as_windows_saves_it_with_greek_keys(tmp_path):
     text = "Unknowns = 'θ'\nEQUATIONS = 'θ_t = ν·θ_xx'\nconditions = ['θ = 0 on boundary', 'θ = 0 at t = 0']\n"
     text += "[Domain]\nx =\u00a0[−1, “π”]\nt = [0, 1]\n[constants]\nν = 0.25\n"
-    (tmp_path / "p.toml").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    (tmp_path / "p.toml").write_text(f"```toml\n{text}```", encoding="utf-8-sig", newline="\r\n")
     problem = load_problem(tmp_path / "p.toml")
     assert problem.equations[0].residual == state("u_t = 0.25*u_xx", HEAT).equations[0].residual
     assert jet_named(problem, "θ_xxt") == jet_named(problem, "theta_txx") == Jet(0, (2, 1))
