@@ -1,13 +1,10 @@
 """Windows of time, as long as a small network can follow, found by trying."""
 
+from solvers.network.symbolic import flips
 from solvers.problem.problem import Problem
 from solvers.terms import time_orders
 from solvers.trainer import Trainer
-from solvers.window import Window
 
-_STEPS = 24
-_EXPECTED_GAINS = (0.7, 0.7, 0.7, 0.4, 0.4, 0.4, 0.0)
-"""For each stint of steps, how far it must lower a window's score to earn another."""
 # The estimated error at which the whole range, or a part of it, is good enough to refine.
 _WHOLE_GOAL, _WINDOW_GOAL = 5e-3, 3e-3
 _HOPELESS = 0.03
@@ -33,11 +30,12 @@ def march(trainer: Trainer, method: str) -> None:
     assert time is not None
     axis, window = trainer.problem.axes[time], trainer.windows[0]
     whole, width = axis.high - axis.low, float(trainer.recipe.width)
+    switching = flips((switch.level for switch in trainer.problem.switches), time, axis)
     while True:
         start, stop = window.best.frame.box[time]
         length, left, began = stop - start, axis.high - start, clock.work
         goal = _WHOLE_GOAL if length == whole else _WINDOW_GOAL * (length / whole) ** 0.5
-        settled, stints = _settle(trainer, window, method, goal, _BUDGET_SHARE * clock.work_left() * length / left)
+        settled, stints = trainer.settle(window, method, goal, _BUDGET_SHARE * clock.work_left() * length / left)
         if trainer.status:
             return
         # Windows as short as this would just reach the end on what is left of the budget.
@@ -57,20 +55,9 @@ def march(trainer: Trainer, method: str) -> None:
             return
         else:
             start, length = stop, max(length * (1.5 if settled and stints == 1 else 1), min(shortest, 3 * length))
-        count = max(1, round((axis.high - start) / length))
-        stop = axis.high if count == 1 else start + (axis.high - start) / count
+        # Windows end where the equations switch, if the budget can pay for that.
+        end = next((flip for flip in switching if flip > start + min(shortest, length) / 4), axis.high)
+        count = max(1, round((end - start) / length))
+        stop = end if count == 1 else start + (end - start) / count
         trainer.note("window", start=start, stop=stop)
         window = trainer.add_window(round(width), (start, stop))
-
-
-def _settle(trainer: Trainer, window: Window, method: str, goal: float, allowance: float) -> tuple[bool, int]:
-    """Whether the window came within the goal, and in how many stints."""
-    limit = trainer.clock.work + allowance
-    for stint, gain in enumerate(_EXPECTED_GAINS, 1):
-        before = window.score
-        going = trainer.fit(window, method, _STEPS)
-        if trainer.status or (window.score < 3 * goal and trainer.estimate([window]) < goal):
-            return True, stint
-        if not going or window.score > min(gain * before, 3 * _HOPELESS) or trainer.clock.work > limit:
-            break
-    return False, stint

@@ -11,6 +11,7 @@ from solvers.problem.problem import Problem
 from solvers.progress import Budget, History, Status
 from solvers.recipe import Recipe
 from solvers.refining import refine
+from solvers.restarts import restart_if_lost
 from solvers.trainer import Trainer, Watch
 
 DEFAULT_SECONDS = 50.0
@@ -51,5 +52,7 @@ def train(
                 continue
             if recipe.march and can_march(problem):
                 march(trainer, phase.method)
+            elif recipe.grow and not can_march(problem):
+                restart_if_lost(trainer, phase.method)
             refine(trainer, phase.method)
     return Run(trainer.model(), trainer.history, trainer.status or "stalled", trainer.clock.work, trainer.clock.seconds)

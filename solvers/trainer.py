@@ -22,6 +22,10 @@ from solvers.window import Window
 Watch = Callable[[Record, Callable[[], Model]], bool | None]
 """Called after every step with the newest record and a way to get the best model so far; true stops the run."""
 
+_STEPS_A_STINT = 24
+_EXPECTED_GAINS = (0.7, 0.7, 0.7, 0.4, 0.4, 0.4, 0.0)
+"""For each stint of steps, how far it must lower a window's score to earn another."""
+_LOST = 0.1
 _WORK_PER_VALIDATION = 20
 _RECORDS_A_DECADE = 400
 
@@ -88,6 +92,18 @@ class Trainer:
         if not scored:
             window.offer(redraw=False)
         return going or taken == steps
+
+    def settle(self, window: Window, method: str, goal: float, allowance: float) -> tuple[bool, int]:
+        """Train while it pays, up to some work. Whether the estimated error met the goal, and in how many stints."""
+        limit = self.clock.work + allowance
+        for stint, gain in enumerate(_EXPECTED_GAINS, 1):
+            before = window.score
+            going = self.fit(window, method, _STEPS_A_STINT)
+            if self.status or (window.score < 3 * goal and self.estimate([window]) < goal):
+                return True, stint
+            if not going or window.score > min(gain * before, _LOST) or self.clock.work > limit:
+                break
+        return False, stint
 
     def _keep(self, record: Record) -> None:
         """Thin the history evenly in the logarithm of the work, so that a long run's stays small."""

@@ -12,11 +12,10 @@ from typing import Literal
 
 import numpy as np
 import sympy
-from scipy.optimize import brentq
 
 from solvers.network.jets import Jets, jets_for
 from solvers.network.lift import disagree, face_value, onto, probes
-from solvers.network.symbolic import coordinates, known_jets
+from solvers.network.symbolic import coordinates, flips, known_jets
 from solvers.problem.formula import Formulas
 from solvers.problem.nodes import exp
 from solvers.problem.problem import Array, Axis, Problem
@@ -115,11 +114,12 @@ def _breaks(
     problem: Problem, value: sympy.Expr, index: int, points: Array
 ) -> list[tuple[float, Literal["jump", "kink"]]]:
     """Where initial values jump or kink across a plane: at a periodic seam, or where a test on one axis flips."""
-    axis, x = problem.axes[index], axis_symbol(index)
+    axis = problem.axes[index]
     levels = [test.lhs - test.rhs for test in value.atoms(sympy.core.relational.Relational)]
     levels += [node.args[0] for node in value.atoms(sympy.Heaviside)]
-    roots = sorted({root for level in levels if level.free_symbols == {x} for root in _roots(level, x, axis)})
-    pairs = [(root, root) for root in roots if axis.low < root < axis.high] + [(axis.high, axis.low)] * axis.periodic
+    pairs = [(root, root) for root in flips(levels, index, axis)[:_MOST_CORNERS]] + [
+        (axis.high, axis.low)
+    ] * axis.periodic
     step, plain = _STEP * (axis.high - axis.low), jets_for([(0,) * len(problem.axes)])
 
     def at(position: float) -> Array:
@@ -134,13 +134,3 @@ def _breaks(
         elif np.abs((after[1] - after[0]) - (before[0] - before[1])).max() > 0.02 * _STEP * spread:
             breaks.append((right, "kink"))
     return breaks
-
-
-def _roots(level: sympy.Expr, x: sympy.Symbol, axis: Axis) -> list[float]:
-    formula, grid = Formulas([level]), np.linspace(axis.low, axis.high, 1000)
-    with np.errstate(all="ignore"):
-        flips = np.flatnonzero(np.diff(np.sign(formula({x: grid})[0])) ** 2 == 4)[:_MOST_CORNERS]
-        roots = [
-            brentq(lambda at: formula({x: np.float64(at)})[0], *grid[i : i + 2], xtol=1e-14 * grid.std()) for i in flips
-        ]
-    return [float(f"{root:.14g}") for root in roots]

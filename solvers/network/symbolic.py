@@ -1,16 +1,19 @@
 """Jets of known functions of the coordinates."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import sympy
+from scipy.optimize import brentq
 
 from solvers.network.jets import Jets
 from solvers.problem.formula import Formulas
-from solvers.problem.problem import Array
+from solvers.problem.problem import Array, Axis
 from solvers.problem.symbols import Orders, axis_symbol
+
+_GRID = 4096
 
 
 @lru_cache(maxsize=4096)
@@ -42,3 +45,15 @@ def known_jets(
 
 def coordinates(points: Array) -> dict[sympy.Symbol, Array]:
     return {axis_symbol(axis): column for axis, column in enumerate(np.ascontiguousarray(points.T))}
+
+
+def flips(levels: Iterable[sympy.Expr], index: int, axis: Axis) -> list[float]:
+    """Where, inside an axis, those levels that depend on it alone change sign."""
+    x, length, roots = axis_symbol(index), axis.high - axis.low, set()
+    grid = axis.low + length * (np.arange(_GRID) + 0.382) / _GRID
+    for formula in (Formulas([level]) for level in levels if level.free_symbols == {x}):
+        with np.errstate(all="ignore"):
+            for i in np.flatnonzero(np.diff(np.sign(formula({x: grid})[0])) ** 2 == 4):
+                root = brentq(lambda at, f=formula: f({x: np.float64(at)})[0], *grid[i : i + 2], xtol=1e-15 * length)
+                roots.add(float(f"{root:.14g}"))
+    return sorted(roots)

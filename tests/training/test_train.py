@@ -58,6 +58,19 @@ def test_a_reference_changes_nothing_in_training_or_in_the_verdict():
     assert judge(models[0]) == judge(models[1])
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_start_on_a_wrong_branch_is_given_up(seed):
+    blasius = stated("u''' + u*u''/2 = 0", ["u = 0 at x = 0", "u' = 0 at x = 0", "u' = 1 at x = 10"], {"x": [0, 10]})
+    model = train(blasius, Recipe(), Budget(work=10, tol=1e-5), seed=seed).model
+    assert model.values(np.zeros((1, 1)), (2,))[0, 0] == pytest.approx(0.332057, abs=1e-4)
+
+
+def test_windows_end_where_the_equation_switches():
+    problem = stated("0.2*u' + u = sign(sin(pi*t))", ["u = 0 at t = 0"], {"t": [0, 8]})
+    model = train(problem, Recipe(), Budget(work=20, tol=1e-3)).model
+    assert {piece.frame.box[0][1] for piece in model.pieces} >= set(range(1, 9)) and error(model) < 1e-3
+
+
 def test_a_tolerance_stops_the_run_once_it_is_met():
     run = train(heat(exact={"u": "sin(pi*x)*exp(-0.1*pi^2*t)"}), Recipe(), Budget(work=50, tol=1e-4))
     assert run.status == "converged" and run.work < 2 and error(run.model) < 2e-4
