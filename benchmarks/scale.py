@@ -40,7 +40,6 @@ def main() -> None:
         cpu = _cpu_seconds(server) - cpu_before
         search.wait()
         trials = assert_whole(url, count)
-        (size,) = postgres.query("SELECT pg_database_size('scale')")[0]
 
     # From the time when every worker has finished its first trial until the last trial is handed out.
     start = max(trial.datetime_complete for trial in trials[: options.workers]).timestamp()
@@ -49,7 +48,7 @@ def main() -> None:
     slept = sum(options.seconds * max(0, min(b, end) - max(a, start)) / (b - a) for a, b in spans if a > opened)
     print(f"{options.workers} workers were {slept / (end - start) / options.workers:.1%} busy over {end - start:.0f} s")
     print(f"at most {connections} connections; {len(setbacks(trials))} attempts lost")
-    print(f"PostgreSQL: {1000 * cpu / count:.0f} ms of CPU and {size / count / 1000:.0f} kB a trial")
+    print(f"PostgreSQL: {1000 * cpu / count:.0f} ms of CPU a trial")
 
 
 def _cpu_seconds(server: psutil.Process) -> float:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from importlib import import_module
 from typing import TYPE_CHECKING, Protocol
 
 from solvers.progress import Budget, History, Record
@@ -55,6 +56,11 @@ class PinnTrainer:
     reference: "Reference | None"
     budget: float
 
+    def __setstate__(self, state: dict[str, object]) -> None:
+        """A worker loads torch as it starts, not in the middle of its first trial."""
+        import_module("solvers.train")
+        vars(self).update(state)
+
     @property
     def scoring(self) -> str:
         return "residual" if self.reference is None else self.reference.kind
@@ -67,6 +73,7 @@ class PinnTrainer:
 
     def __call__(self, recipe: Recipe, seed: int, device: str, checkpoint: Checkpoint) -> Result:
         import torch
+
         from solvers.train import train
 
         torch.set_num_threads(1)

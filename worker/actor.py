@@ -1,8 +1,8 @@
 """A worker: one Ray actor that runs job after job."""
 
+import gc
 import pickle
 from concurrent.futures import Future, wait
-from functools import cached_property
 from threading import Thread
 from typing import Any
 
@@ -16,7 +16,10 @@ class Worker(tune.Trainable):
     """The job runs in a thread, so that `step` keeps answering: silence means frozen or cut off."""
 
     def setup(self, config: dict[str, Any], packed: bytes = b"", device: str = "cpu", pulse: float = 1) -> None:
-        self.packed, self.device, self.pulse, self.spoilt = packed, device, pulse, False
+        # Unpickling loads libraries, which can silence a cold machine for long. Until `setup` ends, that is allowed.
+        self.context = pickle.loads(packed)
+        gc.freeze()  # so that collecting between jobs takes no time
+        self.device, self.pulse, self.spoilt = device, pulse, False
         self.reset_config(config)
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
@@ -33,11 +36,8 @@ class Worker(tune.Trainable):
         self.spoilt = outcome.loss is not None and self.device != "cpu"
         return {"done": not self.spoilt, "outcome": outcome}
 
-    @cached_property
-    def context(self) -> Any:
-        return pickle.loads(self.packed)
-
     def _run(self, key: str, job: bytes, outcome: "Future[Outcome]") -> None:
+        gc.collect()  # the last job's tensors
         try:
             outcome.set_result(Outcome(key, pickle.loads(job)(self.context, key, self.device)))
         except ServiceError as error:

@@ -128,9 +128,11 @@ class _Watch(_Unsaved, tune.Callback):
         self.live, self.send, self.closed, self.grace = live, send, closed, grace
         self.silence: dict[str, float] = {}
         self.looked, self.unattended = time.monotonic(), 0.0
+        self.busy = False
 
     def on_trial_result(self, iteration: int, trials: list[Trial], trial: Trial, result: dict, **_: Any) -> None:
         self.silence[trial.trial_id] = self.unattended = 0
+        self.busy = True
         if "outcome" in result:
             self._end(trial, result.pop("outcome"))
 
@@ -140,7 +142,9 @@ class _Watch(_Unsaved, tune.Callback):
     def on_step_begin(self, iteration: int, trials: list[Trial], **_: Any) -> None:
         if self.closed.is_set():
             raise EOFError
-        if time.monotonic() < self.looked + 0.5:
+        # Tune takes one message a step. While it has a backlog, a worker may have spoken without being heard.
+        busy, self.busy = self.busy, False
+        if busy or time.monotonic() < self.looked + 0.5:
             return
         # Time during which this process itself stood still is not held against the workers.
         passed, self.looked = min(time.monotonic() - self.looked, 1), time.monotonic()
