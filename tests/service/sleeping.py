@@ -18,7 +18,7 @@ from pathlib import Path
 from pinnsmith.commands.running import guarded
 from pinnsmith.defaults import GRACE
 from pinnsmith.progress_display import progress_display
-from solvers.exits import program
+from solvers.exits import exit_on_bad_input
 from study.records import STEPS, Settings
 from study.space import SPACES
 from study.storage import resolve_url
@@ -90,7 +90,7 @@ def main():
     plan = plan_for(options.url, trainer, options.trials, options.grace)
     placement = Placement(options.ray, options.workers)
     with (
-        program(),
+        exit_on_bad_input(),
         guarded(resumable=True),
         progress_display() as show,
         Pool(placement, options.grace) as pool,
