@@ -1,8 +1,5 @@
 """The command line. Each command is one function in `commands/`, which imports what is heavy only when it runs."""
 
-import atexit
-import gc
-
 import typer
 
 from pinnsmith.commands.best import best
@@ -18,7 +15,7 @@ from pinnsmith.commands.report import report
 from pinnsmith.commands.search import search
 from pinnsmith.commands.solve import solve
 from pinnsmith.commands.studies import studies
-from solvers.exits import exit_on_bad_input
+from solvers.exits import run_program
 
 app = typer.Typer(
     help="Solve differential equations with physics-informed neural networks, and learn how right the answer is.",
@@ -52,8 +49,4 @@ app.add_typer(cluster, name="cluster")
 
 
 def main() -> None:
-    # Loading torch and scipy makes a million lasting objects; searching them for cycles, then and at exit, takes 1 s.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
-    with exit_on_bad_input():
-        app(prog_name="pinnsmith")
+    run_program(app, "pinnsmith")

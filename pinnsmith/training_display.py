@@ -1,5 +1,6 @@
 """Progress of one training on standard error: a live line on a terminal, plain lines elsewhere."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -13,7 +14,7 @@ from solvers.trainer import Watch
 
 @contextmanager
 def training_display(quiet: bool) -> Iterator[Watch]:
-    console = Console(stderr=True, quiet=quiet, force_jupyter=False)
+    console = Console(stderr=True, quiet=quiet, force_jupyter=False, force_terminal=sys.stderr.isatty())
     interval, shown = 0.25 if console.is_terminal else 5.0, 0.0
 
     def watch(record: Record, current: Callable[[], Model]) -> None:

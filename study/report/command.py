@@ -1,8 +1,5 @@
 """The report command, which `python -m study.report` and `pinnsmith report` share."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -20,18 +17,6 @@ class Format(StrEnum):
     latex = "latex"
 
 
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """Sweeping the libraries' objects, as they load and again at exit, would take a third of the command's time."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
-
-
-@_without_collecting()
 def report(
     study: Study = None,
     storage: Storage = None,
@@ -61,9 +46,6 @@ def report(
     from study.report.summary import summarise
 
     summary = summarise(found, objective)
-    print(render(summary, format))
-    if format == Format.csv and summary.analysis.obstacle:
-        typer.echo(summary.analysis.obstacle, err=True)
     if html or figures:
         from study.report.page import study_page
 
@@ -72,3 +54,7 @@ def report(
             write_directory(figures, page.files(), overwrite)
         if html:
             write_file(html, page.html().encode(), overwrite)
+    # Last, so that a reader who stops early, such as `head`, costs no file.
+    print(render(summary, format))
+    if format == Format.csv and summary.analysis.obstacle:
+        typer.echo(summary.analysis.obstacle, err=True)
