@@ -5,8 +5,8 @@ import platform
 
 import torch
 
-_BYTES = {"cpu": 600 << 20, "cuda": 3 << 30}
-"""What one trainer's dense matrices may take: little enough that several trials share a machine or a card."""
+_BYTES = {"cpu": 450 << 20, "cuda": 3 << 30}
+"""What one trainer's dense matrices may take: little enough that a worker stays under 1 GB, and several share a card."""
 
 
 def keep_freed_memory() -> None:

@@ -11,7 +11,7 @@ from solvers.phases.protocol import Context, Step
 
 DIRECTIONS = 30
 _GENERATIONS = 300
-_BATCH_ELEMENTS = {"cpu": 1 << 26, "cuda": 1 << 31}
+_BATCH_ELEMENTS = {"cpu": 1 << 23, "cuda": 1 << 31}
 
 
 def principal_directions(updates: Iterable[Tensor], count: int) -> Tensor:
