@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 
 # A hybrid search on Allen-Cahn, on SQLite and a private Ray. Run it again to resume.
 search: $(VENV)/installed
-	$(BIN)/pinnsmith search allen-cahn --space hybrid --trials 30 --budget 15
+	$(BIN)/pinnsmith search allen-cahn --space hybrid --trials 20 --budget 28
 
 test: $(VENV)/installed
 	$(BIN)/python -m pytest -n 2 --dist loadfile

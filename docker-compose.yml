@@ -1,7 +1,6 @@
 # docker compose up                     the 150-trial Allen-Cahn search; the dashboard is at http://127.0.0.1:8080
 # docker compose up --scale worker=8    with eight workers
 # docs/cluster.md lists the variables, and shows how to search a problem file of your own.
-name: pinnsmith
 
 x-pinnsmith: &pinnsmith
   build: .
