@@ -17,7 +17,7 @@ from solvers.problem.problem import Axis, Constraint, Inferred, Problem, Source,
 from solvers.problem.region import parse_region
 from solvers.problem.samples import read_samples
 from solvers.problem.schema import ProblemFile
-from solvers.problem.scope import Scope
+from solvers.problem.scope import RADII, Scope
 from solvers.problem.shapes import Shape, make_shape
 from solvers.problem.switches import Switchboard
 from solvers.problem.symbols import axis_symbol, jets_in, normal_symbol, switch_symbol
@@ -25,7 +25,6 @@ from solvers.problem.tokens import plain
 from solvers.textfile import located
 
 MAX_SPACE = 3
-_RADII = ("r", "rho", "radius")
 
 
 def build(file: ProblemFile, source: Source) -> Problem:
@@ -86,7 +85,7 @@ def _equation(text: str, scope: Scope) -> sympy.Expr:
 def _refuse_flat_radius(scope: Scope, equations: list[sympy.Expr]) -> None:
     """Whoever writes lap(T) along an axis named r means a curved geometry, unless they add its terms themselves."""
     for axis in scope.diverged_along:
-        if (r := scope.axes[axis]).lower() in _RADII and not any(
+        if (r := scope.axes[axis]).lower() in RADII and not any(
             partial(partial(equation, symbol), axis_symbol(axis)) != 0
             for equation in map(expand, equations)
             for symbol, jet in jets_in(equation).items()

@@ -67,6 +67,8 @@ def _read_place(parser: Parser, domain: Domain) -> tuple[dict[int, float], str |
 
 def _read_coordinate(parser: Parser, domain: Domain) -> tuple[int, float]:
     names = [axis.name for axis in domain.axes]
+    if parser.next.kind == "number":
+        raise InputError(f"{parser.next.text} stands without an axis", hint="Write one condition for each place.")
     name = parser.name("the name of an axis")
     if name not in names:
         hint = did_you_mean(name, names) or f"Write a place like 'at {names[0]} = 0' or 'on boundary'."

@@ -73,6 +73,12 @@ class Cursor:
             hint = "Write a = b = 0 as two entries."
         elif found.text == "," and before.kind == "number":
             hint = "Write decimals with a point: 0.5."
+        elif found.text == "|":
+            hint = "Write |a| as abs(a)."
+        elif found.text.lower() in ("for", "when", "in", "if", "along") or found.text in ("At", "AT", "On", "ON"):
+            hint = "A place begins with at or on, and a choice is where(test, a, b)."
+        elif wanted == "'='" and found.text in ("<", "<=", ">", ">="):
+            hint = "For a part of a wall, name a box in [shapes] and write on NAME."
         elif found.text in ("at", "on"):
             hint = "Only conditions have a place."
         elif (found.kind in ("name", "number") or found.text == "(") and (before.kind != "sign" or before.text in ")'"):

@@ -19,6 +19,7 @@ from solvers.problem.symbols import axis_symbol, inferred_symbol, jet_symbol, no
 from solvers.problem.tokens import plain
 from solvers.textfile import located
 
+RADII = ("r", "rho", "radius")
 _POINT_SOURCES = ("delta", "dirac", "diracdelta", "dirac_delta")
 
 
@@ -101,9 +102,11 @@ class Scope:
         return [index for index, name in enumerate(self.axes) if name != "t"]
 
     def _cartesian(self) -> list[int]:
-        """The axes of lap, grad and div. Beside x, y and z, an axis that formulas use by name is a parameter."""
+        """The axes of lap, grad and div. Beside the usual ones, an axis that formulas use by name is a parameter."""
         usual = [index for index in self._untimed() if re.fullmatch(r"[xyz]|x_?\d", self.axes[index], re.IGNORECASE)]
         if not any(self.axes[index][0] in "xX" for index in usual):
+            usual += [index for index in self._untimed() if self.axes[index].lower() in (*RADII, "theta", "phi")]
+        if not usual:
             return self._untimed()
         texts = [*self._file.equations, *self._file.conditions, *self._file.define.values()]
         used = set(re.findall(r"\w+", plain(" ".join(texts))))
@@ -169,6 +172,7 @@ class Scope:
     def _no_function(self, name: str) -> InputError:
         if name in self._file.unknowns or split_derivative(name, self._file.unknowns, self.axes):
             hint = f"Write {name} without arguments, and a condition like '{name} = 1 at {self.axes[0]} = 0'."
+            hint += " Periodic axes go under the key periodic." * (len(self.axes) > 1)
         elif name in self._values or name in self._formulas or name == "pi":
             hint = f"Write a product with a star: {name}*(...)."
         elif name.lower() in _POINT_SOURCES:

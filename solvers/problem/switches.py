@@ -39,12 +39,16 @@ class Switchboard:
         result = self._rewritten(expression, decide=True)
         for operand in (node.args[0] for node in result.atoms(Derivative)):
             levels = {level for level, _ in _tests(operand)} - set(map(switch_symbol, range(len(self.surfaces))))
-            if any(not level.free_symbols <= self._coordinates for level in levels):
+            moving = {level for level in levels if not level.free_symbols <= self._coordinates}
+            # One derivative of a kink is a jump, which is kept. One of a jump, or two of a kink, would be a spike.
+            if any(level in moving and twice for level, twice in _tests(operand)) or any(
+                choice.args[0] in moving and not _is_kink(choice) for choice in operand.atoms(Choice)
+            ):
                 raise InputError(
-                    "where, abs, min, max, sign or step of something unknown stands under a derivative",
+                    "a jump in something unknown stands under a derivative, or a kink under two",
                     hint="Smooth it: abs(a) as sqrt(a^2 + 1e-6), a step as (1 + tanh(a/0.01))/2.",
                 )
-            if levels or operand.has(sympy.floor):
+            if levels - moving or operand.has(sympy.floor):
                 raise InputError(
                     "a jump stands under a derivative, and the surface where it jumps cannot be told apart",
                     hint="Use one test for each surface, without floor or mod; write a band as abs(x - 0.5) < 0.1.",
@@ -90,6 +94,12 @@ def _tests(node: sympy.Expr, derived: bool = False) -> Iterator[tuple[sympy.Expr
         yield node.args[0], derived
     for argument in node.args[isinstance(node, Choice) :]:
         yield from _tests(argument, derived or isinstance(node, Derivative))
+
+
+def _is_kink(choice: Choice) -> bool:
+    """Whether its branches meet where it changes, as those of abs, min and max do."""
+    level, yes, no = choice.args
+    return yes - no in (level, -level, 2 * level)
 
 
 def _overlap(surface: Surface, other: Surface) -> float:

@@ -103,6 +103,8 @@ VALID = {
     "guarded root": ("u_t = u_xx + where(x > 0.5, sqrt(x - 0.5)*u, 0)", HEAT, {}),
     "a narrow bell": ("u_t = u_xx + exp(-((x - 0.3)/0.002)^2)", HEAT, {}),
     "a lid by position": ("lap(u) = 0", "u = where(y > 0.999999, 1, 0) on boundary", {"axes": "x y"}),
+    "a clipped conductivity": ("u_t = dx(max(u, 0.1)*u_x + abs(u_x)*u_x)", HEAT, {}),
+    "a parameter beside z": ("u_t = k*lap(u)", "u = z at t = 0; u = 0 at z = 0; u = 1 at z = 1", {"axes": "z t k"}),
     "a parameter": ("u_t = k*lap(u)", HEAT, {"axes": "x t k"}),
 }
 
@@ -185,6 +187,12 @@ REFUSED = [
     ("point source", "u_t = u_xx + delta(x - 0.5)", HEAT, {}),
     ("point source", "u_t = k*u_xx + k_x*u_x", HEAT, {"define": {"k": "where(x < 0.5, 1, 2)"}}),
     ("under a derivative", "u_t = dx(where(u > 0, 1, 2)*u_x)", HEAT, {}),
+    ("a kink under two", "u_t = lap(max(u, 0.1))", HEAT, {}),
+    ("under a derivative", "u_t = dx(max(u, sign(u - 0.5))*u_x)", HEAT, {}),
+    ("begins with at or on", "u_t = u_xx", "u = 0 for x = 0", {}),
+    ("one condition for each place", "u_t = u_xx", "u = 0 at x = 0, 1", {}),
+    ("part of a wall", "lap(u) = 0", "u = 1 at y = 1, x < 0.5", {"axes": "x y"}),
+    ("as abs", "u_t = u_xx - u*|u|", HEAT, {}),
     ("under a derivative", "u_t = dx((1 + floor(3*x))*u_x)", HEAT, {}),
     ("is a parameter", "u_t = k*u_xx", HEAT + "; u = 0 at k = 0", {"axes": "x t k"}),
     ("no outward normal", "u_t = u_xx", "u = 0 on boundary; dn(u) = 0 at t = 0", {}),
