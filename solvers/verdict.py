@@ -41,14 +41,15 @@ def judge(model: Model, seconds: float | None = None) -> Verdict:
         estimate = estimate_error(model.pieces, sampler, work.Meter(), most=_directions(model, seconds), dense=_DENSE)
     names = [constant.name for constant in problem.inferred]
     standard_errors = dict.fromkeys(names) | dict(zip(names, estimate.standard_errors, strict=False))
-    error = estimate.relative if model.coverage == 1 else max(1.0, estimate.relative)
+    # Past 100% the linearisation means nothing, beyond that no digit is right.
+    error = min(estimate.relative, 1.0) if model.coverage == 1 else 1.0
 
     reasons = list(problem.doubts)
     if model.coverage < 1:
         reasons.append(f"Marching reached only {model.coverage:.0%} of the time range. Give the run more time.")
     elif not error * _MARGIN < TRUSTED_ERROR:
         reasons.append(_too_large(model, estimate))
-    if math.isfinite(error):
+    if math.isfinite(estimate.relative):
         reasons += filter(
             None, [unresolved_layer(model, sampler, estimate.spreads), data_misfit(model, estimate.spreads)]
         )
@@ -77,7 +78,8 @@ def _too_large(model: Model, estimate: Estimate) -> str:
         return "The equations are not finite on this solution. Look at their roots, logarithms and divisions."
     name = model.problem.unknowns[int(np.argmax(estimate.errors / estimate.spreads))]
     limit = "over" if estimate.relative >= TRUSTED_ERROR else "too close to"
-    opening = f"The estimated error of {name} is {estimate.relative:.2%}, {limit} the limit of {TRUSTED_ERROR:.0%}."
+    size = f"{estimate.relative:.2%}" if estimate.relative < 1 else "100% or more"
+    opening = f"The estimated error of {name} is {size}, {limit} the limit of {TRUSTED_ERROR:.0%}."
     if estimate.residual * 300 < estimate.relative:
         return (
             f"{opening} The residual is small, but the problem turns small misses into large errors. Look for a "
