@@ -27,12 +27,6 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-
-@app.callback()
-def _commands() -> None:
-    pass
-
-
 app.command()(init)
 app.command()(problems)
 app.command()(check)

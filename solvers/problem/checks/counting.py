@@ -3,12 +3,12 @@
 The bounds are those that hold for every well-posed problem of the kind, so some ill-posed ones pass.
 """
 
-import re
 from functools import cached_property
 
 import numpy as np
 
 from solvers.errors import InputError
+from solvers.problem.checks import overlaps
 from solvers.problem.checks.operator import Entry, Operator, degree, patch_of, unknowns_in
 from solvers.problem.checks.structure import counted
 from solvers.problem.conditions import walls
@@ -49,7 +49,7 @@ class _Count:
         """Returns how many conditions there are beyond those that the equations need."""
         if not self.readings and not self._marches:
             self._each_wall()
-            self._refuse_leftovers()
+            overlaps.check(self.problem, self.entries, self.conditions)
         plain = self.operator.domain.region is None
         spare = sum(self._along(axis) for axis in self.axes if plain or axis == self.problem.time)
         return spare + sum(patch_of(c).dimension < len(self.problem.axes) - 1 for c in self.conditions)
@@ -158,27 +158,6 @@ class _Count:
         """Whether some unknowns diffuse and another, like a pressure, does not."""
         diffusing = {entry.jet.unknown for entry in self.entries if sum(entry.jet.orders) > 1}
         return 1 < len(diffusing) < len(self.group)
-
-    def _refuse_leftovers(self) -> None:
-        """A value does not replace a flux, nor a flux a value: a wall of a second-order problem cannot bear both."""
-        problem, space = self.problem, self.problem.space
-        orders = [(sum(entry.jet.orders[axis] for axis in space), entry.jet.unknown) for entry in self.entries]
-        if problem.inferred or max(orders)[0] != 2:
-            return
-        diffusing = {unknown for order, unknown in orders if order == 2}
-        at_walls = [c for c in self.conditions if c.place.dimension == len(problem.axes) - 1]
-        at_walls = [c for c in at_walls if problem.time not in c.place.fixed and unknowns_in(c) & diffusing]
-        general = [c for c in at_walls if re.search(r"\bon\s+boundary\b", c.text)]
-        for narrow in (c for c in at_walls if c not in general):
-            covering = [c for c in at_walls if patch_of(c).covers(*patch_of(narrow).probe).mean() > 0.5]
-            for wide in covering if len(covering) > len(diffusing) else ():
-                if wide in general and unknowns_in(wide) & unknowns_in(narrow):
-                    raise InputError(
-                        f"{wide.text!r} also holds where {narrow.text!r} does, which is one condition too many",
-                        key="conditions",
-                        hint="A narrower condition replaces a wider one only if both set the same quantity. "
-                        "Name each wall in place of `on boundary`.",
-                    )
 
     def _inflow(self, points: Array, normals: Array) -> Array:
         """Where a single first-order equation in time carries its unknown into the domain."""
