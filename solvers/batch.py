@@ -91,8 +91,8 @@ class Batch:
         for parts in _split(rows, -(-self.size // -(-self.size // most))):
             self._chunks.append(self._chunk(parts))
         self.largest_chunk = max(len(chunk.weights) for chunk in self._chunks)
-        self._pass_cost = work.pass_cost(network, len(self.jets), self.size, len(self._chunks), dtype)
-        self._pass_cost += work.host_cost(0, 12 * len(rows))
+        self.pass_cost = work.pass_cost(network, len(self.jets), self.size, len(self._chunks), dtype)
+        self.pass_cost += work.host_cost(0, 12 * len(rows))
         meter.add(work.host_cost(self.size * len(self.jets) * (network.sizes[0] + 2), 200 * len(rows)))
 
     def by_term(self, values: Tensor) -> list[Array]:
@@ -100,7 +100,7 @@ class Batch:
 
     def residuals(self, weights: Tensor) -> Tensor:
         """[..., rows] for weights [..., size]."""
-        self.meter.add(self._pass_cost * weights[..., 0].numel())
+        self.meter.add(self.pass_cost * weights[..., 0].numel())
         layers, (constants, _) = self._unpack(weights)
         parts = []
         for chunk in self._chunks:
@@ -111,7 +111,7 @@ class Batch:
 
     def value_and_gradient(self, weights: Tensor) -> tuple[Tensor, Tensor]:
         """The sum of the squared residuals, and its gradient."""
-        self.meter.add(2.2 * self._pass_cost)
+        self.meter.add(2.2 * self.pass_cost)
         gradient = weights.new_zeros(len(weights), dtype=self.dtype)
         views, parts = self.network.layers(gradient), []
         for chunk, tape, residuals, slopes, tail in self._linearised(weights):
@@ -125,7 +125,7 @@ class Batch:
 
     def linearise(self, weights: Tensor, out: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The residuals and their Jacobian, [weights, rows], written to `out` if that fits."""
-        self.meter.add(2 * self._pass_cost + work.stream_cost(len(weights) * self.size * len(self.jets), self.dtype))
+        self.meter.add(2 * self.pass_cost + work.stream_cost(len(weights) * self.size * len(self.jets), self.dtype))
         if out is None or out.shape != (len(weights), self.size) or out.dtype != self.dtype:
             out = weights.new_empty((len(weights), self.size), dtype=self.dtype)
         parts = []

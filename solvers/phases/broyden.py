@@ -15,7 +15,7 @@ from solvers.batch import Batch
 from solvers.loss import Loss
 from solvers.memory import fits_dense
 from solvers.phases.lbfgs import lbfgs
-from solvers.phases.protocol import Context, Step
+from solvers.phases.protocol import Context, Step, iterations_a_step
 
 _ITERATIONS_A_STEP = 20
 _REDRAW_EVERY = 200
@@ -44,8 +44,9 @@ def broyden(loss: Loss, weights: Tensor, context: Context) -> Iterator[Step]:
             update_inverse(inverse, -length * pushed, new_gradient - gradient, gradient, length)
             weights, gradient, failures = weights - length * pushed, new_gradient, 0
             loss.meter.add(work.stream_cost(5 * inverse.numel(), inverse.dtype) + work.host_cost(0, 100))
-        if failures or steps % _ITERATIONS_A_STEP == 0:
-            yield Step(weights, value, redraw=failures > 0 or steps % _REDRAW_EVERY == 0)
+        redraw = failures > 0 or steps % _REDRAW_EVERY == 0
+        if redraw or steps % iterations_a_step(loss, _ITERATIONS_A_STEP) == 0:
+            yield Step(weights, value, redraw)
         if failures > 3:
             return
 

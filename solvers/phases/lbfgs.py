@@ -7,22 +7,23 @@ from torch import Tensor
 
 from solvers import work
 from solvers.loss import Loss
-from solvers.phases.protocol import Context, Step
+from solvers.phases.protocol import Context, Step, iterations_a_step
 
 _ITERATIONS_A_STEP = 20
 # New points come once the loss has fallen this far, before it is overfitted; on a plateau they would only add noise.
-_FALL, _MOST_STEPS_A_DRAW = 0.4, 30
+_FALL, _LONGEST_DRAW = 0.4, 600
 # torch drops curvature pairs under a fixed size, so the loss is scaled to start here.
 _STARTING_LOSS = 1e8
 
 
 def lbfgs(loss: Loss, weights: Tensor, context: Context) -> Iterator[Step]:
     weights, history, batch = weights.clone(), context.recipe.history, loss.batch
+    stride = iterations_a_step(loss, _ITERATIONS_A_STEP)
     gain = _STARTING_LOSS / (batch.residuals(weights).square().sum().item() or 1)
     optimiser = torch.optim.LBFGS(
         [weights],
-        max_iter=_ITERATIONS_A_STEP,
-        max_eval=2 * _ITERATIONS_A_STEP,
+        max_iter=stride,
+        max_eval=stride + _ITERATIONS_A_STEP,
         history_size=history,
         tolerance_grad=0,
         tolerance_change=1e-14,
@@ -46,5 +47,5 @@ def lbfgs(loss: Loss, weights: Tensor, context: Context) -> Iterator[Step]:
             optimiser.state.clear()
             loss.raise_precision()
         yield Step(
-            weights.clone(), value, redraw=stuck or value < _FALL * values[0] or len(values) >= _MOST_STEPS_A_DRAW
+            weights.clone(), value, redraw=stuck or value < _FALL * values[0] or stride * len(values) >= _LONGEST_DRAW
         )

@@ -10,6 +10,7 @@ from solvers.loss import Loss
 from solvers.recipe import Recipe
 
 _UPDATES_KEPT = 200
+_LONGEST_STEP = 0.4
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,11 @@ class Context:
     updates: deque[Tensor] = field(default_factory=lambda: deque(maxlen=_UPDATES_KEPT))
     plateau: bool = False
     damping: float = 1e-4
+
+
+def iterations_a_step(loss: Loss, most: int) -> int:
+    """A step of a gradient method is several iterations, but not so many that it overruns a budget."""
+    return max(1, min(most, int(_LONGEST_STEP / (2 * loss.batch.pass_cost))))
 
 
 Phase = Callable[[Loss, Tensor, Context], Iterator[Step]]
