@@ -58,7 +58,7 @@ def draw(races: dict[str, dict[str, list[Row]]]) -> Figure:
         )
         log_ticks(panel.xaxis)
         log_ticks(panel.yaxis)
-    axes[1].legend(loc="lower right")
+    axes[0].legend(loc="lower left")
     return figure
 
 
