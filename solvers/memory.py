@@ -6,7 +6,7 @@ import platform
 import torch
 
 _BYTES = {"cpu": 450 << 20, "cuda": 3 << 30}
-"""What one trainer's dense matrices may take: little enough that a worker stays under 1 GB, and several share a card."""
+"""What one trainer's dense matrices may take: a worker should stay under 1 GB, and several should share a card."""
 
 
 def keep_freed_memory() -> None:
