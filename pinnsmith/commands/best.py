@@ -30,10 +30,9 @@ def best(
     database = open_storage(storage)
     winner = stored_winner(database, find_study(database, study))
 
-    from solvers.solution import Solution
-
     from pinnsmith.output import write_solution
     from solvers.model import Model
+    from solvers.solution import Solution
 
     solution = Solution.assess(Model.from_bytes(winner.model), winner.history, winner.recipe, winner.facts)
     write_solution(solution, out, overwrite)
