@@ -7,7 +7,7 @@ from solvers.trainer import Trainer
 
 # The estimated error at which the whole range, or a part of it, is good enough to refine.
 _WHOLE_GOAL, _WINDOW_GOAL = 5e-3, 3e-3
-_HOPELESS = 0.03
+_HOPELESS, _ROUGH = 0.03, 0.3
 _BUDGET_SHARE = 0.7
 _WIDENING = 1.1
 _MOST_WINDOWS = 256
@@ -38,15 +38,17 @@ def march(trainer: Trainer, method: str) -> None:
         settled, stints = trainer.settle(window, method, goal, _BUDGET_SHARE * clock.work_left() * length / left)
         if trainer.status:
             return
+        # A small score alone can be the wrong branch of a growing mode, and is not worth keeping.
+        rough = not settled and window.score < _HOPELESS and trainer.estimate([window]) < _ROUGH
         # Windows as short as this would just reach the end on what is left of the budget.
-        cost = (clock.work - began) / stints * (1 if settled or window.score > _HOPELESS else min(2, stints))
+        cost = (clock.work - began) / stints * (min(2, stints) if rough else 1)
         affordable = left * cost / max(1e-9, _BUDGET_SHARE * clock.work_left())
         shortest = max(affordable, left / max(1, _MOST_WINDOWS - len(trainer.windows)))
         if start == axis.low and window.score > goal and clock.used() < _FIRST_SHARE:
             shortest = whole * _SHORTEST_FIRST
         shorter = max(length / (4 if window.score > _HOPELESS else 2), shortest)
         if not settled and shorter < 0.6 * length:
-            if length == whole and window.score < _HOPELESS:
+            if length == whole and rough:
                 trainer.fallback = trainer.model()
             trainer.windows.pop()
             # Where shorter windows have not helped, the trouble may lie in space.
