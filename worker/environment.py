@@ -62,6 +62,8 @@ def ray_environment(home: Path, token: str | None, one_machine: bool) -> dict[st
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0" if one_machine else "1",
         "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
         "RAY_CHDIR_TO_TRIAL_DIR": "0",
+        # Each thread would otherwise keep a heap of its own, and trials run in new threads.
+        "MALLOC_ARENA_MAX": "1",
         **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
     }
     if token is not None:
