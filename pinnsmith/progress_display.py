@@ -1,7 +1,6 @@
 """Progress of a search or a comparison on standard error: a live bar on a terminal, plain lines elsewhere."""
 
 import logging
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,6 +10,7 @@ import optuna
 import rich.progress
 from rich.console import Console
 
+from pinnsmith.console import progress_console
 from worker.messages import Progress, Show
 
 _LINE_SECONDS = 2
@@ -48,7 +48,7 @@ class _Display(logging.Handler):
 @contextmanager
 def progress_display(quiet: bool = False) -> Iterator[Show]:
     """Meanwhile the service's log goes to the same place, and Optuna keeps its news to itself."""
-    display = _Display(Console(stderr=True, quiet=quiet, force_jupyter=False, force_terminal=sys.stderr.isatty()))
+    display = _Display(progress_console(quiet))
     log = logging.getLogger("pinnsmith")
     with ExitStack() as undo:
         undo.callback(optuna.logging.set_verbosity, optuna.logging.get_verbosity())

@@ -1,12 +1,11 @@
 """Progress of one training on standard error: a live line on a terminal, plain lines elsewhere."""
 
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from rich.console import Console
 from rich.markup import escape
 
+from pinnsmith.console import progress_console
 from solvers.model import Model
 from solvers.progress import Record
 from solvers.trainer import Watch
@@ -14,7 +13,7 @@ from solvers.trainer import Watch
 
 @contextmanager
 def training_display(quiet: bool) -> Iterator[Watch]:
-    console = Console(stderr=True, quiet=quiet, force_jupyter=False, force_terminal=sys.stderr.isatty())
+    console = progress_console(quiet)
     interval, shown = 0.25 if console.is_terminal else 5.0, 0.0
 
     def watch(record: Record, current: Callable[[], Model]) -> None:

@@ -24,7 +24,7 @@ def residual_score(model: Model) -> float:
     """
     problem, total, before = model.problem, 0.0, None
     sampler = Sampler(len(problem.axes), np.random.default_rng(_SEED))
-    whole, _ = survey(problem, tuple((axis.low, axis.high) for axis in problem.axes), sampler, None)
+    whole, _ = survey(problem, problem.box, sampler, None)
     balance = Balance(whole, tuple(constant.guess for constant in problem.inferred))
     for piece in model.pieces:
         terms = terms_of(replace(piece.frame, built_in=()))

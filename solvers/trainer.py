@@ -54,8 +54,9 @@ class Trainer:
 
     def add_window(self, width: int, span: tuple[float, float] | None = None) -> Window:
         """A new, untrained window after the others; without a span of time, the whole domain."""
-        whole = [(axis.low, axis.high) for axis in self.problem.axes]
-        box = tuple(span if span and index == self.problem.time else ends for index, ends in enumerate(whole))
+        box = tuple(
+            span if span and index == self.problem.time else ends for index, ends in enumerate(self.problem.box)
+        )
         before = self.windows[-1] if self.windows else None
         self.windows.append(Window(self._builder, Context(self.recipe, self.note), box, before, width))
         return self.windows[-1]

@@ -150,7 +150,7 @@ def sides_of(problem: Problem, points: Array, box: Box | None = None) -> Array:
     """
     if not problem.switches:
         return np.empty((0, len(points)))
-    low, high = np.transpose(box or [(axis.low, axis.high) for axis in problem.axes])
+    low, high = np.transpose(box or problem.box)
     inside = points.clip(low + INWARD * (high - low), high - INWARD * (high - low))
     return (np.array(_levels(tuple(switch.level for switch in problem.switches))(coordinates(inside))) > 0).astype(
         float

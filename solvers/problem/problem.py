@@ -109,6 +109,11 @@ class Problem:
         return self.source.name
 
     @property
+    def box(self) -> tuple[tuple[float, float], ...]:
+        """The range of each axis."""
+        return tuple((axis.low, axis.high) for axis in self.axes)
+
+    @property
     def time(self) -> int | None:
         """The index of the axis named t."""
         return next((index for index, axis in enumerate(self.axes) if axis.name == "t"), None)

@@ -29,7 +29,7 @@ def fresh_loss(problem, device="cpu", points=64, **knobs):
     problem = load_problem(problem)
     sampler, device = Sampler(len(problem.axes), np.random.default_rng(0)), torch.device(device)
     builder = Builder(problem, Recipe(depth=2, **knobs), sampler, device, Meter())
-    piece, _ = builder.start(tuple((axis.low, axis.high) for axis in problem.axes), 6, None)
+    piece, _ = builder.start(problem.box, 6, None)
     loss = Loss(piece.network, Balance(piece.frame, piece.constants), points, torch.float64, device, sampler, Meter())
     loss.validate(piece.weights, redraw=True)
     return loss, piece
