@@ -3,12 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from dashboards.table import Table
-from solvers.problem.problem import Array, Problem, Samples
-
-TIME_BINS = 40
 
 
 def comparison_table(comparison: dict[str, Any]) -> Table:
@@ -38,7 +33,6 @@ def comparison_files(comparison: dict[str, Any]) -> dict[str, bytes]:
     from dashboards.picture import Picture
     from pinnsmith.field_pictures import field_pictures
     from solvers.model import Model
-    from solvers.reference import reference_for
 
     score, runs = _score(comparison), comparison["runs"]
     recipes = {each["name"]: [run for run in runs if run["recipe"] == each["name"]] for each in comparison["recipes"]}
@@ -51,18 +45,8 @@ def comparison_files(comparison: dict[str, Any]) -> dict[str, bytes]:
         seeds(by_recipe(lambda run: run["error"]), score),
         spreads(f"{score.capitalize()} against work", WORK_LABEL, score, by_recipe(lambda run: run["curve"])),
     ]
-    stored = next((run["model"] for run in runs if run["model"]), None)
-    problem = Model.from_bytes(stored).problem if stored else None
-    if problem and problem.time is not None and (reference := reference_for(problem)):
-        samples = reference.samples
-        curves = by_recipe(
-            lambda run: (
-                error_in_time(problem, samples, Model.from_bytes(run["model"]).values(samples.points))
-                if run["model"]
-                else []
-            )
-        )
-        blocks.append(spreads("Error against time", "t", "error", curves))
+    if any(run.get("error_in_time") for run in runs):
+        blocks.append(spreads("Error against time", "t", "error", by_recipe(lambda run: run["error_in_time"])))
     for number, (name, its_runs) in enumerate(recipes.items(), 1):
         run = sorted(its_runs, key=lambda run: run["error"])[len(its_runs) // 2]
         title = f"Recipe {number}, {name[-40:]}, median seed"
@@ -72,17 +56,6 @@ def comparison_files(comparison: dict[str, Any]) -> dict[str, bytes]:
             solution = field_pictures(Model.from_bytes(run["model"]))["solution"]
             blocks.append(Picture(f"{title}: solution", solution.caption, solution.draw))
     return Page(f"Recipes on {comparison['problem']}", blocks).files()
-
-
-def error_in_time(problem: Problem, samples: Samples, predicted: Array) -> Array:
-    """Pairs of time and the worst field's RMS error then, over that field's standard deviation at all times."""
-    times = samples.points[:, problem.time]
-    spreads = np.nanstd(samples.values, axis=0)
-    sizes = np.where(spreads > 0, spreads, spreads.max() or 1)
-    squares = np.ma.masked_invalid((predicted - samples.values) / sizes) ** 2
-    bins = np.digitize(times, np.linspace(times.min(), times.max(), TIME_BINS + 1)[1:-1])
-    pairs = [(times[bins == each].mean(), squares[bins == each].mean(0).max() ** 0.5) for each in np.unique(bins)]
-    return np.array([pair for pair in pairs if pair[1] is not np.ma.masked])
 
 
 def _score(comparison: dict[str, Any]) -> str:

@@ -26,29 +26,36 @@ def free_port():
 
 
 class Postgres:
-    """`prefix` goes before the server's command, to start it in a network namespace."""
+    """`prefix` goes before the server's command, to start it in a network namespace. A `kept` folder outlives it."""
 
-    def __init__(self, host="127.0.0.1", user="pinnsmith", password=PASSWORD, prefix=(), durable=False):
+    def __init__(self, host="127.0.0.1", user="pinnsmith", password=PASSWORD, prefix=(), durable=False, kept=None):
         self.host, self.port, self.user, self.password = host, free_port(), user, password
-        self.prefix, self.durable = list(prefix), durable
-        self.folder = Path(tempfile.mkdtemp(prefix="pinnsmith-pg-", dir="/tmp"))
-        (self.folder / "password").write_text(password)
+        self.prefix, self.durable, self.kept = list(prefix), durable, kept
+        self.folder = kept or Path(tempfile.mkdtemp(prefix="pinnsmith-pg-", dir="/tmp"))
+        if not (self.folder / "data").exists():
+            self._create()
+        self.password = (self.folder / "password").read_text()
+        self.start()
+
+    def _create(self):
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (self.folder / "password").write_text(self.password)
         if os.geteuid() == 0:
             shutil.chown(self.folder, "nobody")
-        self._run("initdb", "-U", user, "--pwfile=password", "--auth=scram-sha-256", "-E", "UTF8", "--no-sync")
+        self._run("initdb", "-U", self.user, "--pwfile=password", "--auth=scram-sha-256", "-E", "UTF8", "--no-sync")
         with open(self.folder / "data" / "pg_hba.conf", "a") as rules:
             rules.write("host all all samenet scram-sha-256\n")
-        self.start()
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
         self.stop()
-        shutil.rmtree(self.folder)
+        if not self.kept:
+            shutil.rmtree(self.folder)
 
     def start(self):
-        options = f"-h {self.host} -p {self.port} -k {self.folder} -c fsync={'on' if self.durable else 'off'}"
+        options = f"-h {self.host} -p {self.port} -k .. -c fsync={'on' if self.durable else 'off'}"
         self._run("pg_ctl", "-w", "-l", "log", "-o", options, "start")
         self.running = True
 
@@ -73,6 +80,9 @@ class Postgres:
     def new_database(self, name=None):
         name = name or f"test_{secrets.token_hex(4)}"
         self.query(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+    def url(self, name="postgres"):
         return f"postgresql://{self.user}:{self.password}@{self.host}:{self.port}/{name}"
 
     def _run(self, program, *arguments):

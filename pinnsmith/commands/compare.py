@@ -47,7 +47,9 @@ def compare(
             comparison |= compare_recipes(pool, trainer, named, seeds, show)
 
     from pinnsmith.comparison_page import comparison_files, comparison_table
+    from pinnsmith.comparison_record import details_of
 
+    comparison["runs"] = [run | details_of(run, trainer.reference) for run in comparison["runs"]]
     runs = [{key: run[key] for key in run if key not in ("history", "model")} for run in comparison["runs"]]
     plain = json.dumps(comparison | {"runs": runs}, indent=2)
     print(plain if as_json else comparison_table(comparison).text())

@@ -8,7 +8,8 @@ import pytest
 from dashboards.figures.fields import Lines, Map, fields
 from dashboards.figures.training import Curve, training
 from pinnsmith.commands.landscape import landscape
-from pinnsmith.comparison_page import comparison_files, comparison_table, error_in_time
+from pinnsmith.comparison_page import comparison_files, comparison_table
+from pinnsmith.comparison_record import details_of, error_in_time
 from pinnsmith.field_pictures import field_pictures
 from pinnsmith.solution_page import solution_page
 from solvers.errors import InputError
@@ -16,6 +17,7 @@ from solvers.model import Model
 from solvers.problem.problem import Samples
 from solvers.progress import History, Record
 from solvers.recipe import Recipe
+from solvers.reference import reference_for
 from solvers.solution import Solution
 from tests.report.studies import trained
 
@@ -139,6 +141,10 @@ def test_a_comparison_gets_its_page_also_when_a_recipe_always_failed(show):
         ],
         "runs": [good | {"seed": 0, "error": 0.1}, good | {"seed": 1, "error": 0.2}, failed],
     }
+    reference = reference_for(run.model.problem)
+    comparison["runs"] = [each | details_of(each | {"status": "stalled"}, reference) for each in comparison["runs"]]
+    expected = reference.relative_l2(run.model.values(reference.samples.points))
+    assert [each["relative_l2"] for each in comparison["runs"]] == [expected, expected, None]
     assert comparison_table(comparison).rows[0] == [nasty, "0.15", "0.1", "0.2", "2", "1", "0"]
     files = comparison_files(comparison)
     assert {"comparison.tex", "comparison.csv", "error-against-time.pdf", "error-against-work.png"} < set(files)

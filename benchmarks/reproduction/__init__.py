@@ -1,0 +1,1 @@
+"""The published study of the hybrid optimiser, run again with pinnsmith's own commands."""
