@@ -4,7 +4,7 @@ from solvers.trainer import Trainer
 
 _MOST_STARTS = 5
 _BUDGET_SHARE = 0.3
-_RIGHT_BRANCH = 0.05
+RIGHT_BRANCH = 0.05
 
 
 def restart_if_lost(trainer: Trainer, method: str) -> None:
@@ -12,7 +12,7 @@ def restart_if_lost(trainer: Trainer, method: str) -> None:
     clock, tried = trainer.clock, [trainer.windows[0]]
     if not any(term.residual.nonlinear for term in tried[0].loss.terms):
         return
-    while not trainer.settle(tried[-1], method, _RIGHT_BRANCH, _BUDGET_SHARE * clock.work_left())[0]:
+    while not trainer.settle(tried[-1], method, RIGHT_BRANCH, _BUDGET_SHARE * clock.work_left())[0]:
         if len(tried) == _MOST_STARTS or clock.used() > _BUDGET_SHARE:
             trainer.windows[0] = min(tried, key=lambda window: window.score)
             return

@@ -29,6 +29,7 @@ _PILOT_WIDTH, _PILOT_POINTS, _PILOT_STEPS, _PILOTS = 12, 256, 8, 4
 _SCALE_SLACK = 3.0
 _MOST_SHRINKING = 1e-2
 _REACH = 1.5
+_SINES_FROM = 1.5
 
 
 def survey(problem: Problem, box: Box, sampler: Sampler, before: Fields | None) -> tuple[Frame, Array]:
@@ -61,6 +62,14 @@ class Builder:
         reach = self.recipe.frequency * np.maximum(_REACH / np.sqrt(len(along) / 2), along * fourier)
         frame = self._rescaled(frame, fourier, reach, before)
         return self._random(frame, (width,) * self.recipe.depth, fourier, reach), reach
+
+    def restart(self, like: Piece, entries: Array, frequency: float) -> tuple[Piece, Array]:
+        """As `start`, in a frame that is known, with the inferred constants' entries given."""
+        reach = np.full(like.network.sizes[0], frequency * _REACH / np.sqrt(like.network.sizes[0] / 2))
+        fourier = self.recipe.features == "fourier" or (self.recipe.features == "auto" and frequency > _SINES_FROM)
+        piece = self._random(like.frame, like.network.sizes[1:-1], fourier, reach)
+        piece.weights[piece.network.size :] = piece.weights.new_tensor(entries)
+        return piece, reach
 
     def network_size(self, width: int, like: Piece) -> int:
         return Network((like.network.sizes[0], *[width] * self.recipe.depth, like.network.sizes[-1])).size

@@ -11,6 +11,7 @@ from solvers.problem.problem import Problem
 from solvers.progress import Budget, History, Status
 from solvers.recipe import Recipe
 from solvers.refining import refine
+from solvers.rescuing import METHOD, rescue_constants
 from solvers.restarts import restart_if_lost
 from solvers.trainer import Trainer, Watch
 
@@ -52,6 +53,8 @@ def train(
                 continue
             if recipe.march and can_march(problem):
                 march(trainer, phase.method)
+            elif recipe.grow and problem.inferred and phase.method == METHOD:
+                rescue_constants(trainer)
             elif recipe.grow and not can_march(problem):
                 restart_if_lost(trainer, phase.method)
             refine(trainer, phase.method)

@@ -12,7 +12,7 @@ from solvers.estimate import estimate_error
 from solvers.memory import keep_freed_memory
 from solvers.model import Model
 from solvers.phases.protocol import Context
-from solvers.problem.problem import Problem
+from solvers.problem.problem import Array, Problem
 from solvers.progress import Budget, Event, History, Record, Status
 from solvers.recipe import Recipe
 from solvers.sampling import Sampler
@@ -41,8 +41,8 @@ class Trainer:
         self.status: Status | None = None
         self.fallback: Model | None = None
         """A rough model of the whole range, which stands until marching has covered it anew."""
-        self._sampler = Sampler(len(problem.axes), np.random.default_rng(seed))
-        self._builder = Builder(problem, recipe, self._sampler, device, self.clock)
+        self.sampler = Sampler(len(problem.axes), np.random.default_rng(seed))
+        self._builder = Builder(problem, recipe, self.sampler, device, self.clock)
 
     def model(self) -> Model:
         model = Model(tuple(window.best for window in self.windows))
@@ -58,16 +58,24 @@ class Trainer:
             span if span and index == self.problem.time else ends for index, ends in enumerate(self.problem.box)
         )
         before = self.windows[-1] if self.windows else None
-        self.windows.append(Window(self._builder, Context(self.recipe, self.note), box, before, width))
+        start = self._builder.start(box, width, before.best if before else None)
+        self.windows.append(Window(self._builder, Context(self.recipe, self.note), start, before))
         return self.windows[-1]
+
+    def candidate(self, entries: Array, frequency: float) -> Window:
+        """An untrained rival to the only window, which is no part of the model."""
+        start = self._builder.restart(self.windows[0].best, entries, frequency)
+        return Window(self._builder, Context(self.recipe, self.note), start, None)
 
     def estimate(self, windows: list[Window]) -> float:
         """The relative error that these consecutive windows add."""
         before = windows[0].before
         pieces = [window.best for window in windows]
-        return estimate_error(pieces, self._sampler, self.clock, before.best if before else None).relative
+        return estimate_error(pieces, self.sampler, self.clock, before.best if before else None).relative
 
-    def fit(self, window: Window, method: str, steps: int | None = None, until: float = 1.0) -> bool:
+    def fit(
+        self, window: Window, method: str, steps: int | None = None, until: float = 1.0, shown_as: str = ""
+    ) -> bool:
         """Run a phase for some steps, or until a share of the budget is used. False if the phase gave up."""
         clock, scored, going = self.clock, True, False
         started, validated, validation_cost, taken = clock.seconds, clock.work, 0.0, 0
@@ -81,7 +89,7 @@ class Trainer:
                 before = clock.work
                 window.offer(step.redraw)
                 validated, validation_cost = clock.work, clock.work - before
-            record = Record(clock.work, clock.seconds, method, step.loss)
+            record = Record(clock.work, clock.seconds, shown_as or method, step.loss)
             self._keep(record)
             used = clock.used(ahead=(record.seconds - started) / taken)
             if self._watch and self._watch(record, self.model):

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 from solvers.loss import Loss
-from solvers.network.frame import Box
 from solvers.phases import PHASES
 from solvers.phases.protocol import Context, Step
 from solvers.piece import Piece
@@ -25,9 +24,9 @@ class Window:
     loss: Loss
     _running: tuple[str, Iterator[Step]] | None
 
-    def __init__(self, builder: Builder, context: Context, box: Box, before: "Window | None", width: int) -> None:
+    def __init__(self, builder: Builder, context: Context, start: tuple[Piece, Array], before: "Window | None") -> None:
         self._builder, self.context, self.before = builder, context, before
-        self.best, self._reach = builder.start(box, width, before.best if before else None)
+        self.best, self._reach = start
         self._data_weight = 1.0
         recipe = builder.recipe
         self._rows_a_weight = recipe.points / builder.network_size(recipe.width, self.best)
@@ -60,6 +59,10 @@ class Window:
     def widen(self, width: int) -> None:
         network, weights = self.best.network.widened(self.best.weights, width, self._reach, self._builder.sampler.rng)
         self.best = Piece(self.best.frame, network, weights)
+        self._prepare(self.loss.dtype)
+
+    def rebalance(self) -> None:
+        """Weigh the terms by the constants as they are now, on the full number of points."""
         self._prepare(self.loss.dtype)
 
     def discount_data(self, weight: float) -> bool:

@@ -1,6 +1,7 @@
 """The rescue: at a plateau, CMA-ES along the leading principal directions of Adam's recent updates."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 import torch
@@ -29,16 +30,21 @@ def losses_of(loss: Loss, candidates: Tensor) -> Tensor:
     )
 
 
+def evolution(dimensions: int, sigma: float, population: int, rng: np.random.Generator) -> Any:
+    """CMA-ES about the origin, silent, and drawing from `rng`."""
+    import cma  # It imports matplotlib, which no other phase should pay for.
+
+    options = {"popsize": population, "verbose": -9, "signals_filename": "", "verb_log": 0}
+    # Its own seed would reseed numpy's global generator.
+    options |= {"seed": np.nan, "randn": lambda *shape: rng.standard_normal(shape)}
+    return cma.CMAEvolutionStrategy(np.zeros(dimensions), sigma, options)
+
+
 def rescue(loss: Loss, weights: Tensor, context: Context) -> Iterator[Step]:
     if not context.plateau or len(context.updates) < 2:
         return
-    import cma  # It imports matplotlib, which no other phase should pay for.
-
-    directions, rng = principal_directions(context.updates, DIRECTIONS), loss.sampler.rng
-    options = {"popsize": context.recipe.population, "verbose": -9, "signals_filename": "", "verb_log": 0}
-    # Its own seed would reseed numpy's global generator.
-    options |= {"seed": np.nan, "randn": lambda *shape: rng.standard_normal(shape)}
-    strategy = cma.CMAEvolutionStrategy(np.zeros(len(directions)), context.recipe.sigma, options)
+    directions = principal_directions(context.updates, DIRECTIONS)
+    strategy = evolution(len(directions), context.recipe.sigma, context.recipe.population, loss.sampler.rng)
     start = lowest = losses_of(loss, weights[None]).item()
     best, report = weights, context.note("rescue", loss_before=start, loss_after=start, generations=0)
     for generation in range(1, _GENERATIONS + 1):
