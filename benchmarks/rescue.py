@@ -1,4 +1,4 @@
-"""Does auto's rescue pay? Inverse problems at equal work: with it, with fresh starts in its place, and with blind draws.
+"""Does auto's rescue pay? Inverse problems at equal work: with it, with fresh starts, and with blind draws.
 
 python -m benchmarks.rescue
 """

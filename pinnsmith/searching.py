@@ -40,7 +40,7 @@ def search(
         # Ray starts while these load.
         from pinnsmith.progress_display import progress_display
         from solvers.problem.load import load_problem
-        from study.identity import UNKNOWN, existing_study, fingerprint
+        from study.identity import UNKNOWN, existing_study, fingerprint, space_as_begun
         from study.records import Settings
         from study.space_file import load_space
         from study.storage import open_storage, resolve_url
@@ -50,9 +50,10 @@ def search(
 
         loaded, knobs, url = load_problem(problem), load_space(space), resolve_url(storage)
         name = loaded.name if study is None else study
-        settings = Settings(loaded.name, fingerprint(loaded.source), knobs.as_json(), float(budget), int(seed), UNKNOWN)
         # What is wrong is told before a reference is computed, which can be slow.
         database = open_storage(url, create=True)
+        knobs = space_as_begun(database, name, knobs)
+        settings = Settings(loaded.name, fingerprint(loaded.source), knobs.as_json(), float(budget), int(seed), UNKNOWN)
         existing_study(database, name, settings)
         database.engine.dispose()
         with progress_display(quiet) as show:

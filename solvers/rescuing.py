@@ -12,15 +12,15 @@ from solvers.aliasing import outruns_readings
 from solvers.phases.cma_rescue import evolution
 from solvers.problem.problem import Array
 from solvers.restarts import RIGHT_BRANCH
-from solvers.trainer import Trainer
+from solvers.trainer import HELD_STEPS, Trainer
 from solvers.window import Window
 
 METHOD = "gauss-newton"
 _SETTLING_SHARE, _BUDGET_SHARE = 0.3, 0.7
 _POPULATION, _GENERATIONS, _SIGMA = 6, 3, 1.3
 _EFFORTS = (1, 1, 2, 2, 4)
-"""For each repeat, how many times the steps below a candidate gets."""
-_HELD_STEPS, _FREE_STEPS, _ROWS = 10, 6, 256
+"""For each repeat, how many times the usual steps a candidate gets."""
+_FREE_STEPS, _ROWS = 6, 256
 _FREQUENCY, _FARTHEST = 2.0, 8
 _PROMISING = 0.6
 
@@ -66,13 +66,9 @@ def _scouted(trainer: Trainer, point: Array, effort: int) -> Window:
     *moves, frequency = point
     constants = zip(trainer.problem.inferred, moves, strict=True)
     entries = np.array([move if constant.positive else math.sinh(move) for constant, move in constants])
-    rival = trainer.candidate(entries, _FREQUENCY * math.exp(frequency / 2))
+    rival = trainer.candidate(entries, _FREQUENCY * math.exp(frequency / 2), effort * HELD_STEPS)
     rival.loss.limit_rows(round(_ROWS * effort**0.5), rival.weights)
-    # A random network would drag the constants to wherever its own residual is smallest, which is often zero.
-    for held, steps in ((True, _HELD_STEPS), (False, _FREE_STEPS)):
-        rival.context.constants_held = held
-        if not trainer.status:
-            trainer.fit(rival, METHOD, effort * steps, shown_as="rescue")
+    trainer.fit(rival, METHOD, effort * (HELD_STEPS + _FREE_STEPS), shown_as="rescue")
     # Wild constants may overflow, which ends this candidate and not the run.
     if trainer.status == "diverged":
         trainer.status, rival.score = None, math.inf

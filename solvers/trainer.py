@@ -22,6 +22,8 @@ from solvers.window import Window
 Watch = Callable[[Record, Callable[[], Model]], bool | None]
 """Called after every step with the newest record and a way to get the best model so far; true stops the run."""
 
+HELD_STEPS = 10
+"""A random network would drag inferred constants to wherever its own residual is smallest, which is often zero."""
 _STEPS_A_STINT = 24
 _EXPECTED_GAINS = (0.7, 0.7, 0.7, 0.4, 0.4, 0.4, 0.0)
 """For each stint of steps, how far it must lower a window's score to earn another."""
@@ -59,13 +61,15 @@ class Trainer:
         )
         before = self.windows[-1] if self.windows else None
         start = self._builder.start(box, width, before.best if before else None)
-        self.windows.append(Window(self._builder, Context(self.recipe, self.note), start, before))
+        self.windows.append(
+            Window(self._builder, Context(self.recipe, self.note, held_steps=HELD_STEPS), start, before)
+        )
         return self.windows[-1]
 
-    def candidate(self, entries: Array, frequency: float) -> Window:
+    def candidate(self, entries: Array, frequency: float, held_steps: int) -> Window:
         """An untrained rival to the only window, which is no part of the model."""
         start = self._builder.restart(self.windows[0].best, entries, frequency)
-        return Window(self._builder, Context(self.recipe, self.note), start, None)
+        return Window(self._builder, Context(self.recipe, self.note, held_steps=held_steps), start, None)
 
     def estimate(self, windows: list[Window]) -> float:
         """The relative error that these consecutive windows add."""

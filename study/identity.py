@@ -11,6 +11,7 @@ from optuna.storages import RDBStorage
 from solvers.errors import InputError
 from solvers.problem.problem import Source
 from study.records import SETTINGS, Settings, settings_of
+from study.space import SPACES, Space
 from study.storage import exclusive
 
 LONGEST_NAME = 200
@@ -23,6 +24,15 @@ def fingerprint(source: Source) -> str:
     files = {name: text.lstrip("\ufeff").split() for name, text in source.files.items()}
     stated = [tomllib.loads(source.text.lstrip("\ufeff")), files]
     return hashlib.sha256(json.dumps(stated, default=str).encode()).hexdigest()
+
+
+def space_as_begun(storage: RDBStorage, name: str, space: Space) -> Space:
+    """A built-in space may change between releases, and a study keeps the one that it began with."""
+    if space is SPACES.get(space.name) and name in optuna.get_all_study_names(storage):
+        stored = settings_of(optuna.load_study(study_name=name, storage=storage))
+        if stored is not None and stored.space["name"] == space.name:
+            return Space.from_json(stored.space)
+    return space
 
 
 def existing_study(storage: RDBStorage, name: str, wanted: Settings) -> optuna.Study | None:
@@ -45,7 +55,8 @@ def existing_study(storage: RDBStorage, name: str, wanted: Settings) -> optuna.S
 def _difference(stored: Settings, wanted: Settings) -> str | None:
     if stored.fingerprint != wanted.fingerprint:
         return f"another problem ({stored.problem}, as its files were then)"
-    if any(stored.space[part] != wanted.space[part] for part in ("base", "knobs")):
+    begun, asked = Space.from_json(stored.space), Space.from_json(wanted.space)
+    if (begun.base, begun.knobs) != (asked.base, asked.knobs):
         return f"another space ({stored.space['name']}, as it was then)"
     for name in ("budget", "seed", "scoring"):
         if getattr(wanted, name) not in (getattr(stored, name), UNKNOWN):

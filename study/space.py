@@ -12,13 +12,14 @@ from optuna.distributions import (
     FloatDistribution,
     IntDistribution,
     distribution_to_json,
+    json_to_distribution,
 )
 
 from solvers.recipe import BUILT_IN, Recipe
 
 POLISHES = ("gauss-newton", "broyden", "lbfgs")
 # These decide which of the other knobs act, so they are drawn first.
-_STRUCTURAL = ("polish", "rescue")
+STRUCTURAL = ("polish", "rescue")
 _NEEDED_PHASE = {
     "learning_rate": "adam",
     "warmup": "adam",
@@ -37,14 +38,14 @@ class Space:
 
     def draw(self, choose: Callable[[str, BaseDistribution], Any]) -> dict[str, Any]:
         """Values for the knobs that act, given the choices made before them."""
-        chosen = {name: choose(name, self.knobs[name]) for name in _STRUCTURAL if name in self.knobs}
+        chosen = {name: choose(name, self.knobs[name]) for name in STRUCTURAL if name in self.knobs}
         recipe = self.base.with_knobs(chosen)
         rest = (name for name in self.knobs if name not in chosen and acts(name, recipe))
         return chosen | {name: choose(name, self.knobs[name]) for name in rest}
 
     def structures(self) -> list[dict[str, Any]]:
         """Every combination of the knobs that decide which others act."""
-        choices = {name: vars(self.knobs[name])["choices"] for name in _STRUCTURAL if name in self.knobs}
+        choices = {name: vars(self.knobs[name])["choices"] for name in STRUCTURAL if name in self.knobs}
         return [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
 
     def start(self) -> dict[str, Any]:
@@ -56,6 +57,11 @@ class Space:
     def as_json(self) -> dict[str, Any]:
         knobs = {name: json.loads(distribution_to_json(knob)) for name, knob in self.knobs.items()}
         return {"name": self.name, "base": self.base.model_dump(mode="json"), "knobs": knobs}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Space":
+        knobs = {name: json_to_distribution(json.dumps(knob)) for name, knob in stored["knobs"].items()}
+        return cls(stored["name"], Recipe.model_validate(stored["base"]), knobs)
 
 
 def acts(knob: str, recipe: Recipe) -> bool:
@@ -88,11 +94,11 @@ def _full(base: Recipe) -> dict[str, BaseDistribution]:
     return _six_knobs(base) | {
         "polish": CategoricalDistribution(POLISHES),
         "rescue": CategoricalDistribution((False, True)),
-        "width": _around(base.width, 2, 3),
-        "depth": IntDistribution(max(1, base.depth - 1), base.depth + 3),
+        "width": _around(base.width, 1.4, 3),
+        "depth": IntDistribution(1, base.depth + 2),
         "features": CategoricalDistribution(("auto", "plain", "fourier")),
-        "frequency": _around(base.frequency, 4, 16),
-        "points": _around(base.points, 2, 8),
+        "frequency": _around(base.frequency, 2, 6),
+        "points": _around(base.points, 3, 3),
         "learning_rate": _around(base.learning_rate, 10, 10),
     }
 

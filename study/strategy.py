@@ -12,9 +12,10 @@ from optuna.samplers import BaseSampler, PartialFixedSampler, TPESampler
 
 from solvers.recipe import Recipe
 from study.records import STEPS
-from study.space import Space
+from study.space import STRUCTURAL, Space, acts
 
 _PURPOSES = ("sampler", "trial", "rerun")
+_OPENING_TRIALS, _BLIND_EVERY = 10, 3
 STARTUP_TRIALS = 5
 EARLIEST_PRUNING = 3
 
@@ -25,9 +26,22 @@ def derived_seed(study_seed: int, purpose: str, number: int) -> int:
 
 
 def sampler_for(space: Space, study_seed: int, number: int) -> BaseSampler:
+    seed = derived_seed(study_seed, "sampler", number)
     with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
-        sampler = TPESampler(seed=derived_seed(study_seed, "sampler", number), multivariate=True, group=True)
-        return PartialFixedSampler(space.start(), sampler) if number == 0 else sampler
+        sampler = TPESampler(seed=seed, n_startup_trials=_OPENING_TRIALS, multivariate=True, group=True)
+        kept = _kept_from_base(space, number, np.random.default_rng(seed))
+        return PartialFixedSampler(kept, sampler) if kept else sampler
+
+
+def _kept_from_base(space: Space, number: int, rng: np.random.Generator) -> dict[str, Any]:
+    """A blind draw of every knob is rarely near the base recipe's quality, so most opening trials change only half."""
+    if number == 0:
+        return space.start()
+    free = [name for name in space.knobs if name not in STRUCTURAL and acts(name, space.base)]
+    if number >= _OPENING_TRIALS or number % _BLIND_EVERY == 0 or not free:
+        return {}
+    changed = rng.permutation(free)[len(free) // 2 :]
+    return {name: value for name, value in space.start().items() if name not in changed}
 
 
 def pruner_for(recipe: Recipe) -> MedianPruner:

@@ -30,7 +30,8 @@ def gauss_newton(loss: Loss, weights: Tensor, context: Context) -> Iterator[Step
     jacobian, failures = None, 0
     for steps in count(1):
         residuals, jacobian = loss.batch.linearise(weights, jacobian)
-        if context.constants_held:
+        if context.held_steps:
+            context.held_steps -= 1
             jacobian[loss.network.size :] = 0
         found = _descend(loss.batch, weights, residuals, jacobian, context)
         failures = 0 if found else failures + 1

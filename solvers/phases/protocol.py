@@ -33,8 +33,8 @@ class Context:
     updates: deque[Tensor] = field(default_factory=lambda: deque(maxlen=_UPDATES_KEPT))
     plateau: bool = False
     damping: float = 1e-4
-    constants_held: bool = False
-    """Gauss-Newton leaves the inferred constants where they are."""
+    held_steps: int = 0
+    """For this many more steps, Gauss-Newton leaves the inferred constants where they are."""
 
 
 def iterations_a_step(loss: Loss, most: int) -> int:

@@ -3,7 +3,9 @@
 import json
 import math
 import os
+import shutil
 import signal
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,6 +18,7 @@ from solvers.errors import InputError
 from solvers.problem.load import load_problem
 from solvers.recipe import BUILT_IN, load_recipe
 from study import records
+from study.space import SPACES
 from study.storage import find_study, open_storage
 from study.training import Result, train_whole, trainer_for
 from tests.postgres import free_port
@@ -91,6 +94,15 @@ def test_the_same_search_again_adds_nothing_and_leaves_the_caller_as_it_was(sear
     assert (
         json.loads(invoke("search", "my decay.toml", "--trials=3", "--budget", BUDGET, "--json"))["best"]["error"] < 1
     )
+
+
+def test_a_study_of_an_earlier_release_resumes_in_the_space_that_it_began_with(tmp_path):
+    store = shutil.copy(Path(__file__).parents[1] / "fixtures" / "study.db", tmp_path)
+    (tmp_path / "decay.toml").write_text(DECAY)
+    before = stored_trials(store)
+    *old, new = pinnsmith.search(tmp_path / "decay.toml", trials=17, budget=0.15, workers=1, storage=store).trials
+    assert old == before and new.state.is_finished()
+    assert new.distributions["depth"] == old[0].distributions["depth"] != SPACES["full"].knobs["depth"]
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,12 @@ def test_the_first_trial_is_the_base_recipe(space, recipe):
     assert SPACES[space].base.with_knobs(drawn(SPACES[space], 0)) == BUILT_IN[recipe]
 
 
+def test_most_opening_trials_change_half_of_the_base_recipe_and_some_change_all():
+    space = SPACES["hybrid"]
+    kept = [len(drawn(space, number).items() & space.start().items()) for number in range(1, 12)]
+    assert sum(count in (3, 4) for count in kept) == 6 and sum(count <= 1 for count in kept) == 5
+
+
 def test_the_hybrid_space_is_the_six_knobs_with_soft_conditions():
     assert set(drawn(SPACES["hybrid"], 1)) == SIX
     assert SPACES["hybrid"].base.conditions == "soft"
