@@ -16,7 +16,7 @@ import torch
 from benchmarks.runs import alone, pin
 from solvers.device import CPU
 from solvers.linalg import lower_gram
-from solvers.phases import PHASES
+from solvers.phases.gauss_newton import gauss_newton
 from solvers.problem.load import load_problem
 from solvers.progress import Budget
 from solvers.recipe import BUILT_IN
@@ -72,7 +72,7 @@ def product_share(width: int) -> str:
     weights, rows = len(window.weights), window.loss.batch.size
     square = np.ones((1500, 1500))
     rate = max(2 * 1500**3 / best_seconds(lambda m=m: m @ m, 3) for m in (square, torch.from_numpy(square)))
-    steps = PHASES["gauss-newton"](window.loss, window.weights, window.context)
+    steps = gauss_newton(window.loss, window.weights, window.context)
     step = best_seconds(lambda: next(steps), 5)
     jacobian = torch.ones(weights, rows, dtype=torch.float64)
     return (

@@ -9,9 +9,9 @@ import tomli_w
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from solvers.errors import InputError
+from solvers.phases import PHASES
 from solvers.textfile import located, read_toml
 
-Method = Literal["adam", "rescue", "lbfgs", "broyden", "gauss-newton"]
 FORMAT = 1
 MAX_GIGABYTES = 8
 _WORKING_COPIES = 200
@@ -33,8 +33,15 @@ class _Strict(BaseModel):
 class PhaseSpec(_Strict):
     """One phase and its share of the budget. What it leaves unused goes to those after it."""
 
-    method: Method
+    method: str
     share: float = Field(default=1.0, gt=0, le=1e6)
+
+    @field_validator("method")
+    @classmethod
+    def _known(cls, method: str) -> str:
+        if method not in PHASES:
+            raise ValueError(f"input should be one of {', '.join(map(repr, PHASES))}")
+        return method
 
     @model_validator(mode="before")
     @classmethod
@@ -94,7 +101,7 @@ class Recipe(_Strict):
         return tomli_w.dumps(self.model_dump(mode="json"))
 
 
-def _published(*phases: tuple[Method, float]) -> Recipe:
+def _published(*phases: tuple[str, float]) -> Recipe:
     specs = tuple(PhaseSpec(method=method, share=share) for method, share in phases)
     return Recipe(phases=specs, width=24, depth=4, frequency=3, points=1500, grow=False, march=False, conditions="soft")
 

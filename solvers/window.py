@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from solvers.loss import Loss
-from solvers.phases import PHASES
+from solvers.phases import phase_named
 from solvers.phases.protocol import Context, Step
 from solvers.piece import Piece
 from solvers.problem.problem import Array
@@ -42,7 +42,7 @@ class Window:
         return self._running[1]
 
     def _run(self, method: str) -> Iterator[Step]:
-        yield from PHASES[method](self.loss, self.weights, self.context)
+        yield from phase_named(method)(self.loss, self.weights, self.context)
         # A phase that gave up starts afresh when asked again, since what is handed over may have changed.
         self._running = None
 

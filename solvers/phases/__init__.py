@@ -1,16 +1,19 @@
-"""The optimisers, one a file, behind one protocol."""
+"""The optimisers, one a file, behind one protocol. Their names are known without loading torch."""
 
-from solvers.phases.adam import adam
-from solvers.phases.broyden import broyden
-from solvers.phases.cma_rescue import rescue
-from solvers.phases.gauss_newton import gauss_newton
-from solvers.phases.lbfgs import lbfgs
-from solvers.phases.protocol import Phase
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
-PHASES: dict[str, Phase] = {
-    "adam": adam,
-    "rescue": rescue,
-    "lbfgs": lbfgs,
-    "broyden": broyden,
-    "gauss-newton": gauss_newton,
+if TYPE_CHECKING:
+    from solvers.phases.protocol import Phase
+
+PHASES = {
+    "adam": "adam:adam",
+    "rescue": "cma_rescue:rescue",
+    "lbfgs": "lbfgs:lbfgs",
+    "broyden": "broyden:broyden",
+    "gauss-newton": "gauss_newton:gauss_newton",
 }
+
+
+def phase_named(method: str) -> "Phase":
+    return resolve_name(f"{__name__}.{PHASES[method]}")

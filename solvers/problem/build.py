@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 
+import numpy as np
 import sympy
 
 from solvers.errors import InputError
@@ -18,7 +19,7 @@ from solvers.problem.region import parse_region
 from solvers.problem.samples import read_samples
 from solvers.problem.schema import ProblemFile
 from solvers.problem.scope import RADII, Scope
-from solvers.problem.shapes import Shape, make_shape
+from solvers.problem.shapes.protocol import Shape
 from solvers.problem.switches import Switchboard
 from solvers.problem.symbols import axis_symbol, jets_in, normal_symbol, switch_symbol
 from solvers.problem.tokens import plain
@@ -113,7 +114,7 @@ def _domain(file: ProblemFile, scope: Scope, equations: list[sympy.Expr]) -> tup
         with located(key=f"shapes.{name}"):
             if name == "boundary":
                 raise InputError("this name means the whole boundary", hint="Rename the shape.")
-            shapes[name] = make_shape(entry, len(space), scope.number)
+            shapes[name] = entry.shape(len(space), np.vectorize(scope.number, otypes=[float]))
     named = set(re.findall(r"\w+", plain(" ".join(file.conditions))))
     if shapes and file.region is None and not named & shapes.keys():
         hint = f'Add a line such as region = "{next(iter(shapes))}" above the first [table].'

@@ -16,7 +16,7 @@ from solvers.problem.probe import evaluate, proportional
 from solvers.problem.problem import Constraint
 from solvers.problem.region import Joined, is_part, shape_named
 from solvers.problem.scope import Scope, constant
-from solvers.problem.shapes import Shape
+from solvers.problem.shapes.protocol import Shape
 from solvers.problem.switches import Switchboard
 from solvers.problem.symbols import jets_in, normal_symbol
 from solvers.textfile import located

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from solvers.errors import InputError
 from solvers.problem.problem import Array, Axis, Problem
-from solvers.problem.shapes import Box, Mask, Shape
+from solvers.problem.shapes.box import Box
+from solvers.problem.shapes.protocol import Mask, Shape
 
 ROUNDING = 1e-6
 """How far, as a share of an axis's length, a typed coordinate may miss the domain."""

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from solvers.problem.domain import ROUNDING, Domain, spread
 from solvers.problem.problem import Array
-from solvers.problem.shapes import Mask, Piece, Shape
+from solvers.problem.shapes.protocol import Mask, Piece, Shape
 
 PROBES = 1024
 

@@ -9,7 +9,7 @@ from solvers.errors import InputError
 from solvers.problem.naming import did_you_mean
 from solvers.problem.parser import Cursor
 from solvers.problem.problem import Array
-from solvers.problem.shapes import Mask, Piece, Shape
+from solvers.problem.shapes.protocol import Mask, Piece, Shape
 
 MAX_PARTS = 200
 

@@ -5,27 +5,19 @@ from typing import Annotated, Any
 
 from pydantic import (
     AfterValidator,
-    AliasChoices,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     ValidationError,
-    model_validator,
 )
 
 from solvers.errors import InputError
+from solvers.problem.entries import MAX_ENTRIES, Formula, Range, Table
 from solvers.problem.naming import did_you_mean
+from solvers.problem.shapes import SHAPE_KEYS, entry_of
+from solvers.problem.shapes.protocol import Entry
 from solvers.problem.tokens import plain
 
 FORMAT = 1
-MAX_ENTRIES = 500
-
-
-def _as_text(value: object) -> str:
-    if isinstance(value, bool) or not isinstance(value, int | float | str):
-        raise ValueError("a number or an expression in quotes is needed")
-    return str(value)
 
 
 def _as_name(text: str) -> str:
@@ -41,42 +33,19 @@ def _distinct(table: Any) -> Any:
     return table
 
 
-Formula = Annotated[str, BeforeValidator(_as_text)]
 Name = Annotated[str, AfterValidator(_as_name)]
-Range = Annotated[list[Formula], Field(min_length=2, max_length=2)]
 _LISTED = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 _GUESSED = BeforeValidator(lambda value: value if isinstance(value, dict) else {"guess": value})
 _DISTINCT = BeforeValidator(_distinct)
 _FEW = Field(max_length=MAX_ENTRIES)
 
 
-class _Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _any_case(cls, table: Any) -> Any:
-        if not isinstance(table, dict):
-            raise ValueError(f"a table with some of the keys {', '.join(cls.model_fields)} is needed")
-        lowered = {key.strip().lower(): value for key, value in table.items()}
-        if len(lowered) < len(table):
-            raise ValueError("a key stands twice, in different letter case")
-        return lowered
-
-
-class ShapeEntry(_Table):
-    polygon: Annotated[list[Range], Field(min_length=3, max_length=MAX_ENTRIES)] | None = None
-    centre: list[Formula] | None = Field(default=None, validation_alias=AliasChoices("centre", "center"))
-    radius: Formula | None = None
-    box: list[Range] | None = None
-
-
-class InferEntry(_Table):
+class InferEntry(Table):
     guess: Formula
     positive: bool = False
 
 
-class ProblemFile(_Table):
+class ProblemFile(Table):
     format: int = FORMAT
     unknowns: Annotated[list[Name], Field(min_length=1, max_length=64), _LISTED]
     equations: Annotated[list[str], Field(min_length=1, max_length=64), _LISTED]
@@ -88,7 +57,7 @@ class ProblemFile(_Table):
     domain: Annotated[dict[Name, Range], Field(min_length=1, max_length=8), _DISTINCT]
     constants: Annotated[dict[Name, Formula], _FEW, _DISTINCT] = {}
     define: Annotated[dict[Name, Formula], _FEW, _DISTINCT] = {}
-    shapes: Annotated[dict[Name, ShapeEntry], Field(max_length=100), _DISTINCT] = {}
+    shapes: Annotated[dict[Name, Annotated[Entry, BeforeValidator(entry_of)]], Field(max_length=100), _DISTINCT] = {}
     infer: Annotated[dict[Name, Annotated[InferEntry, _GUESSED]], Field(max_length=64), _DISTINCT] = {}
     exact: Annotated[dict[Name, Formula], _DISTINCT] = {}
 
@@ -103,7 +72,7 @@ def validate(fields: Mapping[str, Any]) -> ProblemFile:
         first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
     key = ".".join(str(part) for part in first["loc"] if isinstance(part, str) and part != "[key]")
     if first["type"] == "extra_forbidden":
-        tables = {"shapes": ShapeEntry.model_fields, "infer": InferEntry.model_fields}
+        tables = {"shapes": SHAPE_KEYS, "infer": InferEntry.model_fields}
         keys = tables.get(str(first["loc"][0]), ProblemFile.model_fields)
         hint = did_you_mean(str(first["loc"][-1]), keys)
         raise InputError("no such key", key=key, hint=hint or f"The keys are {', '.join(keys)}.")

@@ -11,7 +11,7 @@ from solvers.problem.calculus import expand, finish, partial
 from solvers.problem.domain import Domain, spread
 from solvers.problem.formula import Formulas
 from solvers.problem.problem import Array
-from solvers.problem.shapes import Mask
+from solvers.problem.shapes.protocol import Mask
 from solvers.problem.symbols import axis_symbol
 
 _STEP = 1e-7

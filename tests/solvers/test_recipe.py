@@ -35,7 +35,7 @@ def test_phases_as_people_type_them(recipe_of, text, phases):
         ("width = 10000", "width: .* 512, and is 10000"),
         ("learning_rate = nan", "learning_rate: .*finite"),
         ("phases = []", "phases: the list should have at least 1"),
-        ('phases = ["sgd"]', "phases.method: input should be 'adam', .* and is 'sgd'"),
+        ('phases = ["sgd"]', "phases.method: input should be one of 'adam', .* and is 'sgd'"),
         ('phases = [{ method = "adam", steps = 4 }]', "phases.steps: no such key. The keys are method, share"),
         ('phases = ["lbfgs", "rescue"]', "phases: .*Put adam before it"),
         ('rescue = "no"', "rescue: input should be true or false"),

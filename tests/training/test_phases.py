@@ -8,7 +8,7 @@ import torch
 
 from solvers import memory
 from solvers.landscape import filter_normalised, landscape
-from solvers.phases import PHASES
+from solvers.phases import PHASES, phase_named
 from solvers.phases.broyden import update_inverse
 from solvers.phases.protocol import Context
 from solvers.progress import Budget
@@ -22,7 +22,7 @@ SMALL = {"width": 8, "depth": 2, "points": 128}
 def after_adam(**knobs):
     loss, piece = fresh_loss(heat())
     context = Context(Recipe(**knobs), lambda kind, **details: details)
-    *_, last = islice(PHASES["adam"](loss, piece.weights, context), 5)
+    *_, last = islice(phase_named("adam")(loss, piece.weights, context), 5)
     context.plateau = True
     return loss, last.weights, context
 
@@ -35,7 +35,7 @@ def value(loss, weights):
 def test_a_phase_lowers_the_loss_counts_its_work_and_leaves_earlier_weights_alone(method):
     loss, weights, context = after_adam()
     start, work = weights.clone(), loss.meter.work
-    steps = [(step.weights, step.weights.clone()) for step in islice(PHASES[method](loss, weights, context), 5)]
+    steps = [(step.weights, step.weights.clone()) for step in islice(phase_named(method)(loss, weights, context), 5)]
     assert loss.meter.work > work
     assert value(loss, steps[-1][0]) < value(loss, start)
     assert all(torch.equal(*pair) for pair in [(weights, start), *steps])
@@ -45,7 +45,7 @@ def test_a_phase_lowers_the_loss_counts_its_work_and_leaves_earlier_weights_alon
 def test_the_rescue_never_returns_a_worse_point_and_leaves_numpys_generator_alone(sigma):
     loss, weights, context = after_adam(sigma=sigma)
     before = np.random.get_state()[1].copy()
-    losses = [value(loss, step.weights) for step in islice(PHASES["rescue"](loss, weights, context), 5)]
+    losses = [value(loss, step.weights) for step in islice(phase_named("rescue")(loss, weights, context), 5)]
     assert len(losses) == 5
     assert (np.diff([value(loss, weights), *losses]) <= 0).all()
     assert (np.random.get_state()[1] == before).all()
@@ -78,7 +78,7 @@ def test_broydens_update_keeps_the_secant_equation_symmetry_and_positivity():
 def test_a_network_too_large_for_a_dense_method_gets_one_that_fits(monkeypatch):
     monkeypatch.setitem(memory._BYTES, "cpu", 100_000)
     loss, piece = fresh_loss(heat(), points=4000)
-    step = next(PHASES["gauss-newton"](loss, piece.weights, Context(Recipe(), dict)))
+    step = next(phase_named("gauss-newton")(loss, piece.weights, Context(Recipe(), dict)))
     assert 8 * loss.batch.size * len(piece.weights) <= 100_000 and step.redraw
 
     run = train(heat(), Recipe(grow=False).with_knobs({"polish": "broyden"}), Budget(work=0.2), device="cpu")

@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pytest
 
+from solvers.errors import InputError
 from solvers.problem.domain import contains, spread
 from solvers.problem.load import load_problem
 from tests.solvers.problem.stating import HOLED, state
@@ -70,6 +71,21 @@ def test_narrower_places_on_a_region():
 def test_a_robin_condition_replaces_an_insulated_wall():
     problem = state("lap(u) = 0", "dn(u) = 0 on boundary; -u_x = 2*(u - 1) at x = 1", "x y")
     assert [c.text for c in problem.conditions if c.face == (0, 1)] == ["-u_x = 2*(u - 1) at x = 1"]
+
+
+@pytest.mark.parametrize(
+    ("entry", "told"),
+    [
+        ({}, "either polygon, or box, or centre and radius"),
+        ({"box": [[0, 1], [0, 1]], "radius": 1}, "either polygon"),
+        ({"centre": [0, 0]}, "shapes.s.radius.*missing"),
+        ({"Center": [0, 0], "radios": 1}, "Did you mean radius"),
+        ({"poligon": [[0, 0], [0, 1], [1, 0]]}, "Did you mean polygon"),
+    ],
+)
+def test_a_shape_of_no_kind_is_refused_with_its_cause(entry, told):
+    with pytest.raises(InputError, match=told):
+        state("lap(u) = 1", "u = 0 on boundary", "x y", shapes={"s": entry}, region="s")
 
 
 def test_a_shape_outside_the_region_picks_a_part_of_the_boundary():

@@ -1,0 +1,58 @@
+"""A shape says which points are inside it, and cuts its outline into pieces that can be sampled."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from solvers.errors import InputError
+from solvers.problem.entries import Table
+from solvers.problem.problem import Array
+
+Mask = NDArray[np.bool_]
+Numbers = Callable[[Any], Array]
+"""The values of a formula, or of nested lists of them."""
+
+
+class Piece(Protocol):
+    @property
+    def measure(self) -> float: ...
+
+    def locate(self, unit: Array) -> tuple[Array, Array]:
+        """Map points of the unit cube evenly onto it: the points, NaN where lost, and their unit normals."""
+
+
+class Shape(Protocol):
+    def inside(self, points: Array) -> Mask: ...
+    def pieces(self) -> Sequence[Piece]: ...
+
+
+class Entry(Table):
+    """The keys that state one kind of shape in a problem file."""
+
+    @abstractmethod
+    def shape(self, dimensions: int, numbers: Numbers) -> Shape: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Flat:
+    """A point, a segment or a rectangle: a corner and the edges that leave it."""
+
+    corner: Array
+    edges: Array
+    normal: Array
+
+    @property
+    def measure(self) -> float:
+        return float(np.linalg.norm(self.edges, axis=1).prod())
+
+    def locate(self, unit: Array) -> tuple[Array, Array]:
+        return self.corner + unit[:, : len(self.edges)] @ self.edges, np.tile(self.normal, (len(unit), 1))
+
+
+def expect_dimensions(given: int, dimensions: int) -> None:
+    if given != dimensions or not given:
+        raise InputError(f"the shape has {given} dimensions and the problem's space has {dimensions}")
