@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 
 from solvers import work
 from solvers.corrections import MOST_DIRECTIONS, correct
@@ -12,6 +13,7 @@ from solvers.problem.problem import Array
 from solvers.sampling import Sampler
 
 _FIELD_POINTS = 1024
+_FEWEST_DIRECTIONS = 400
 # What no change of the weights removes from the residual is rough, and integrating a rough function shrinks it.
 _REMAINDER_GAIN = 0.1
 
@@ -60,6 +62,17 @@ def estimate_error(
     spreads = np.where(_constant(spreads / scales, errors / scales), scales, spreads)
     assert carried is not None
     return Estimate(errors, spreads, residual, carried.standard_errors)
+
+
+def affordable_directions(pieces: Sequence[Piece], allowance: float) -> int:
+    """As many of a piece's weights as the estimate can vary within some work."""
+    size = MOST_DIRECTIONS
+    while size > _FEWEST_DIRECTIONS:
+        used = [min(size, piece.network.size) for piece in pieces]
+        if 2 * sum(work.gram_cost(count, 5 * count, torch.float64) for count in used) < allowance:
+            break
+        size = size * 4 // 5
+    return size
 
 
 def _constant(spreads: Array, errors: Array) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from solvers.clock import Clock
-from solvers.estimate import estimate_error
+from solvers.estimate import affordable_directions, estimate_error
 from solvers.memory import keep_freed_memory
 from solvers.model import Model
 from solvers.phases.protocol import Context
@@ -75,7 +75,8 @@ class Trainer:
         """The relative error that these consecutive windows add."""
         before = windows[0].before
         pieces = [window.best for window in windows]
-        return estimate_error(pieces, self.sampler, self.clock, before.best if before else None).relative
+        most = affordable_directions(pieces, self.clock.work_left() / 2)
+        return estimate_error(pieces, self.sampler, self.clock, before.best if before else None, most=most).relative
 
     def fit(
         self, window: Window, method: str, steps: int | None = None, until: float = 1.0, shown_as: str = ""

@@ -8,15 +8,13 @@ import torch
 
 from solvers import work
 from solvers.checks import data_misfit, unresolved_layer
-from solvers.corrections import MOST_DIRECTIONS
-from solvers.estimate import Estimate, estimate_error
+from solvers.estimate import Estimate, affordable_directions, estimate_error
 from solvers.model import Model
 from solvers.sampling import Sampler
 
 TRUSTED_ERROR = 0.01
 # The estimate can be a few times too low, so it has to clear the limit by this factor.
 _MARGIN = 2.0
-_FEWEST_DIRECTIONS = 400
 # Enough points to meet the narrowest feature that a problem may have without being doubted from the start.
 _DENSE = 1 << 16
 
@@ -37,8 +35,9 @@ def judge(model: Model, seconds: float | None = None) -> Verdict:
     """`seconds` is roughly what the judging may take."""
     problem = model.problem
     sampler = Sampler(len(problem.axes), np.random.default_rng(0))
+    most = affordable_directions(model.pieces, seconds or math.inf)
     with torch.inference_mode():
-        estimate = estimate_error(model.pieces, sampler, work.Meter(), most=_directions(model, seconds), dense=_DENSE)
+        estimate = estimate_error(model.pieces, sampler, work.Meter(), most=most, dense=_DENSE)
     names = [constant.name for constant in problem.inferred]
     standard_errors = dict.fromkeys(names) | dict(zip(names, estimate.standard_errors, strict=False))
     # Past 100% the linearisation means nothing, beyond that no digit is right.
@@ -60,17 +59,6 @@ def judge(model: Model, seconds: float | None = None) -> Verdict:
         if standard_error is None
     ]
     return Verdict(error, reasons, standard_errors)
-
-
-def _directions(model: Model, seconds: float | None) -> int:
-    """As many of a piece's weights as the time allows the estimate to vary."""
-    size = MOST_DIRECTIONS
-    while seconds and size > _FEWEST_DIRECTIONS:
-        used = [min(size, piece.network.size) for piece in model.pieces]
-        if 2 * sum(work.gram_cost(count, 5 * count, torch.float64) for count in used) < seconds:
-            break
-        size = size * 4 // 5
-    return size
 
 
 def _too_large(model: Model, estimate: Estimate) -> str:

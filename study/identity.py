@@ -31,7 +31,7 @@ def space_as_begun(storage: RDBStorage, name: str, space: Space) -> Space:
     if space is SPACES.get(space.name) and name in optuna.get_all_study_names(storage):
         stored = settings_of(optuna.load_study(study_name=name, storage=storage))
         if stored is not None and stored.space["name"] == space.name:
-            return Space.from_json(stored.space)
+            return space if stored.space == space.as_json() else Space.from_json(stored.space)
     return space
 
 

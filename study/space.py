@@ -35,6 +35,8 @@ class Space:
     name: str
     base: Recipe
     knobs: Mapping[str, BaseDistribution]
+    openings: tuple[Mapping[str, Any], ...] = ()
+    """Changes to the base that often pay, and that only pay together, so a sampler would be slow to find them."""
 
     def draw(self, choose: Callable[[str, BaseDistribution], Any]) -> dict[str, Any]:
         """Values for the knobs that act, given the choices made before them."""
@@ -48,11 +50,12 @@ class Space:
         choices = {name: vars(self.knobs[name])["choices"] for name in STRUCTURAL if name in self.knobs}
         return [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
 
-    def start(self) -> dict[str, Any]:
-        """The base recipe's own values, where the ranges hold them: the first trial."""
+    def starts(self) -> list[dict[str, Any]]:
+        """The first trials: the base recipe's own values, where the ranges hold them, and then each opening."""
         methods = [phase.method for phase in self.base.phases]
         values = self.base.model_dump() | {"polish": methods[-1], "rescue": "rescue" in methods}
-        return {name: values[name] for name, knob in self.knobs.items() if _holds(knob, values[name])}
+        own = {name: values[name] for name, knob in self.knobs.items() if _holds(knob, values[name])}
+        return [own | dict(changes) for changes in ({}, *self.openings)]
 
     def as_json(self) -> dict[str, Any]:
         knobs = {name: json.loads(distribution_to_json(knob)) for name, knob in self.knobs.items()}
@@ -98,12 +101,14 @@ def _full(base: Recipe) -> dict[str, BaseDistribution]:
         "depth": IntDistribution(1, base.depth + 2),
         "features": CategoricalDistribution(("auto", "plain", "fourier")),
         "frequency": _around(base.frequency, 2, 6),
-        "points": _around(base.points, 3, 3),
+        "points": _around(base.points, 4, 3),
         "learning_rate": _around(base.learning_rate, 10, 10),
     }
 
 
+_SHALLOW_SINES = {"features": "fourier", "depth": 2, "width": 14, "points": 500, "weight_ratio": 5.0}
+_QUICK_STEPS = {"depth": 3, "width": 10, "points": 350, "weight_ratio": 5.0}
 SPACES = {
     "hybrid": Space("hybrid", BUILT_IN["hybrid"], _six_knobs(BUILT_IN["hybrid"])),
-    "full": Space("full", BUILT_IN["auto"], _full(BUILT_IN["auto"])),
+    "full": Space("full", BUILT_IN["auto"], _full(BUILT_IN["auto"]), (_SHALLOW_SINES, _QUICK_STEPS)),
 }

@@ -1,5 +1,6 @@
 """How a search draws and prunes its trials."""
 
+import copy
 import warnings
 from typing import Any
 
@@ -9,6 +10,7 @@ from optuna.distributions import CategoricalDistribution, IntDistribution
 from optuna.exceptions import ExperimentalWarning
 from optuna.pruners import MedianPruner
 from optuna.samplers import BaseSampler, PartialFixedSampler, TPESampler
+from optuna.trial import FrozenTrial
 
 from solvers.recipe import Recipe
 from study.records import STEPS
@@ -17,7 +19,9 @@ from study.space import STRUCTURAL, Space, acts
 _PURPOSES = ("sampler", "trial", "rerun")
 _OPENING_TRIALS, _BLIND_EVERY = 10, 3
 STARTUP_TRIALS = 5
-EARLIEST_PRUNING = 3
+_LATEST_PRUNING = 7
+_MARGIN = 0.8
+"""Decades by which a trial may trail the median at the start. It shrinks to nothing at the end of the budget."""
 
 
 def derived_seed(study_seed: int, purpose: str, number: int) -> int:
@@ -35,20 +39,31 @@ def sampler_for(space: Space, study_seed: int, number: int) -> BaseSampler:
 
 def _kept_from_base(space: Space, number: int, rng: np.random.Generator) -> dict[str, Any]:
     """A blind draw of every knob is rarely near the base recipe's quality, so most opening trials change only half."""
-    if number == 0:
-        return space.start()
+    starts = space.starts()
+    if number < len(starts):
+        return starts[number]
     free = [name for name in space.knobs if name not in STRUCTURAL and acts(name, space.base)]
     if number >= _OPENING_TRIALS or number % _BLIND_EVERY == 0 or not free:
         return {}
     changed = rng.permutation(free)[len(free) // 2 :]
-    return {name: value for name, value in space.start().items() if name not in changed}
+    return {name: value for name, value in starts[number // 2 % len(starts)].items() if name not in changed}
+
+
+class _LenientMedianPruner(MedianPruner):
+    """Seeds alone move an error severalfold, and until marching has covered the range, every error is near 1."""
+
+    def prune(self, study: optuna.Study, trial: FrozenTrial) -> bool:
+        step, forgiven = trial.last_step or 0, copy.copy(trial)
+        margin = _MARGIN * (1 - step / STEPS)
+        forgiven.intermediate_values = {at: value - margin for at, value in trial.intermediate_values.items()}
+        return step <= _LATEST_PRUNING and super().prune(study, forgiven)
 
 
 def pruner_for(recipe: Recipe) -> MedianPruner:
     """The gains come in the last phase, so a trial is judged only once that has begun."""
     shares = [phase.share for phase in recipe.phases]
     last_phase_begins = int(STEPS * sum(shares[:-1]) / sum(shares))
-    return MedianPruner(n_startup_trials=STARTUP_TRIALS, n_warmup_steps=max(EARLIEST_PRUNING, last_phase_begins + 1))
+    return _LenientMedianPruner(n_startup_trials=STARTUP_TRIALS, n_warmup_steps=last_phase_begins + 1)
 
 
 def suggest(trial: optuna.Trial, name: str, knob: Any) -> Any:

@@ -8,7 +8,7 @@ from solvers.errors import InputError
 from solvers.recipe import BUILT_IN
 from study.space import SPACES
 from study.space_file import load_space
-from study.strategy import sampler_for, suggest
+from study.strategy import pruner_for, sampler_for, suggest
 from worker.connection import gpu_share
 from worker.messages import Placement
 
@@ -27,8 +27,37 @@ def test_the_first_trial_is_the_base_recipe(space, recipe):
 
 def test_most_opening_trials_change_half_of_the_base_recipe_and_some_change_all():
     space = SPACES["hybrid"]
-    kept = [len(drawn(space, number).items() & space.start().items()) for number in range(1, 12)]
+    kept = [len(drawn(space, number).items() & space.starts()[0].items()) for number in range(1, 12)]
     assert sum(count in (3, 4) for count in kept) == 6 and sum(count <= 1 for count in kept) == 5
+
+
+def test_the_full_spaces_openings_come_next_and_lie_within_its_ranges():
+    space = SPACES["full"]
+    for number, opening in enumerate(space.openings, 1):
+        assert drawn(space, number).items() >= opening.items()
+        assert all(space.knobs[name]._contains(space.knobs[name].to_internal_repr(v)) for name, v in opening.items())
+    assert number == 2
+
+
+@pytest.mark.parametrize(
+    ("recipe", "step", "behind", "pruned"),
+    [
+        ("auto", 1, 1, True),
+        ("auto", 1, 0.5, False),
+        ("auto", 6, 0.5, True),
+        ("auto", 8, 5, False),
+        ("hybrid", 3, 5, False),
+    ],
+)
+def test_a_trial_is_pruned_only_well_behind_the_median_in_its_last_phase_and_while_that_saves_work(
+    recipe, step, behind, pruned
+):
+    study = optuna.create_study(pruner=pruner_for(BUILT_IN[recipe]))
+    for value in (-5, -4, -3, -2, -1):
+        study.add_trial(optuna.trial.create_trial(value=value, intermediate_values={step: value}))
+    trial = study.ask()
+    trial.report(-3 + behind, step)
+    assert trial.should_prune() == pruned
 
 
 def test_the_hybrid_space_is_the_six_knobs_with_soft_conditions():

@@ -10,6 +10,7 @@ from solvers.recipe import BUILT_IN, Recipe, load_recipe
 from solvers.reference import reference_for
 from solvers.score import residual_score
 from solvers.train import train
+from solvers.trainer import Trainer
 from solvers.verdict import judge
 from tests.training.problems import fresh_loss, heat, stated
 
@@ -74,6 +75,12 @@ def test_windows_end_where_the_equation_switches():
 def test_a_tolerance_stops_the_run_once_it_is_met():
     run = train(heat(exact={"u": "sin(pi*x)*exp(-0.1*pi^2*t)"}), Recipe(), Budget(work=50, tol=1e-4))
     assert run.status == "converged" and run.work < 2 and error(run.model) < 2e-4
+
+
+def test_estimating_a_large_networks_error_does_not_overrun_the_budget():
+    trainer = Trainer(heat(), Recipe(width=24, depth=6), Budget(work=1), 0, torch.device("cpu"), None)
+    trainer.estimate([trainer.add_window(24)])
+    assert trainer.clock.work < 1
 
 
 def test_the_watch_stops_a_run():
