@@ -2,11 +2,15 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: search test lint
+.PHONY: search reproduce test lint
 
 # A hybrid search on Allen-Cahn, on SQLite and a private Ray. Run it again to resume.
 search: $(VENV)/installed
 	$(BIN)/pinnsmith search allen-cahn --space hybrid --trials 20 --budget 28
+
+# The published study of the hybrid, claim by claim; see docs/reproduction.md. Run it again to resume.
+reproduce: $(VENV)/installed
+	$(BIN)/python -m benchmarks.reproduction
 
 test: $(VENV)/installed
 	$(BIN)/python -m pytest -n 2 --dist loadfile

@@ -17,11 +17,11 @@ from pathlib import Path
 
 import tomli_w
 
+from benchmarks.reproduction.claims import PUBLISHED, STUDY, claims
 from solvers.files import write_file
 from study.space import SPACES
 from tests.postgres import Postgres
 
-PROBLEMS = ("burgers", "allen-cahn")
 PARTS = ("study", "winner", "recipes", "published", "landscapes")
 PUBLISHED_NETWORK = {"width": 70, "depth": 4}
 
@@ -58,12 +58,12 @@ def steps(size: Size, placement: str) -> Iterator[tuple[str, str, str]]:
         options = f"--recipes {recipes} --seeds {seeds} --budget {budget} --out {out}"
         return part, out, f"compare {problem} {options} {placement}"
 
-    search = f"search allen-cahn --space space.toml --trials 150 --budget {size.trial} --study reproduction"
+    search = f"search allen-cahn --space space.toml --trials 150 --budget {size.trial} --study {STUDY}"
     yield "study", "study.json", f"{search} --json {placement}"
-    yield "study", "study", "report --study reproduction --figures study"
-    yield "study", "best", "best --study reproduction --out best"
+    yield "study", "study", f"report --study {STUDY} --figures study"
+    yield "study", "best", f"best --study {STUDY} --out best"
     yield compare("winner", "winner", "allen-cahn", "best/recipe.toml", 3, size.winner)
-    for problem in PROBLEMS:
+    for problem in PUBLISHED:
         yield compare("recipes", f"recipes-{problem}", problem, "adam,lbfgs,adam-lbfgs,hybrid,auto", 5, size.recipes)
         published = "adam.toml,hybrid.toml", size.published_seeds, size.published
         yield compare("published", f"published-{problem}", problem, *published)
@@ -107,6 +107,7 @@ def main() -> None:
         for part, output, command in steps(size, shlex.join(given)):
             if part in options.parts and not (out / output).exists():
                 run(command, out / output, storage)
+        print(claims(out, storage).text())
 
 
 if __name__ == "__main__":
