@@ -79,9 +79,7 @@ class Table:
         rows = [" & ".join(row) + r" \\" for row in grid]
         rows[1:1] = [r"\hline"] if self.columns else []
         caption = _latex(" ".join([f"{self.title}.", *self.notes]))
-        body = (
-            [rf"\begin{{tabular}}{{{'l' * len(grid[0])}}}", r"\hline", *rows, r"\hline", r"\end{tabular}"]
-            if grid
-            else []
-        )
+        tabular = [rf"\begin{{tabular}}{{{'l' * len(grid[0]) if grid else ''}}}", r"\hline", *rows, r"\hline"]
+        # The box keeps a table that is wider than the text in the middle of the page.
+        body = [r"\smallskip\makebox[\linewidth]{%", *tabular, r"\end{tabular}}"] if grid else []
         return "\n".join([r"\begin{table}", r"\centering\small", rf"\caption{{{caption}}}", *body, r"\end{table}"])

@@ -53,7 +53,7 @@ def train(
                 continue
             if recipe.march and can_march(problem):
                 march(trainer, phase.method)
-            elif recipe.grow and problem.inferred and phase.method == METHOD:
+            elif recipe.grow and problem.inferred and problem.data is not None and phase.method == METHOD:
                 rescue_constants(trainer)
             elif recipe.grow and not can_march(problem):
                 restart_if_lost(trainer, phase.method)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import cycle, groupby
+from itertools import groupby
 from typing import Protocol
 
 import numpy as np
@@ -11,7 +11,9 @@ from matplotlib.figure import Figure
 
 from dashboards.picture import (
     BLACK,
+    BLUE,
     GREEN,
+    GREY,
     ORANGE,
     PURPLE,
     SKY,
@@ -24,6 +26,7 @@ from dashboards.picture import (
 )
 
 WORK_LABEL = "work (about one second of one core)"
+_SHADES = {"adam": PURPLE, "rescue": ORANGE, "lbfgs": GREEN, "broyden": BLUE, "gauss-newton": SKY}
 
 
 class Step(Protocol):
@@ -55,7 +58,8 @@ def _draw(axes: Axes, curve: Curve) -> None:
     axes.plot([step.work for step in curve.steps], losses, color=BLACK, linewidth=1, label="loss")
     if len(curve.errors):
         axes.plot(*np.transpose(curve.errors), "o-", color=VERMILION, markersize=4, linewidth=1, label=curve.score)
-    for (phase, ranges), colour in zip(spans.items(), cycle([SKY, ORANGE, GREEN, PURPLE])):
+    for phase, ranges in spans.items():
+        colour = _SHADES.get(phase, GREY)
         axes.broken_barh(ranges, (0, 1), transform=whole_height, color=colour, alpha=0.2, linewidth=0, label=phase)
     if triggers := [begin for begin, _ in spans.get("rescue", [])]:
         axes.vlines(triggers, 0, 1, transform=whole_height, color=BLACK, linestyle=":", label="rescue fires")

@@ -5,6 +5,8 @@ import math
 import os
 import shutil
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -94,6 +96,18 @@ def test_the_same_search_again_adds_nothing_and_leaves_the_caller_as_it_was(sear
     assert (
         json.loads(invoke("search", "my decay.toml", "--trials=3", "--budget", BUDGET, "--json"))["best"]["error"] < 1
     )
+
+
+def test_a_script_named_study_can_search_and_an_imported_namesake_is_named(bench):
+    (bench.folder / "decay.toml").write_text(DECAY)
+    (bench.folder / "worker.py").write_text("")
+    search = "import pinnsmith\nprint(len(pinnsmith.search('decay.toml', trials=1, budget=0.1, workers=1).trials))"
+    (bench.folder / "study.py").write_text(search)
+    run = bench.start(sys.executable, "study.py")
+    run.wait()
+    assert run.out.read_text() == "1\n"
+    clash = subprocess.run([sys.executable, "-c", f"import worker\n{search}"], cwd=bench.folder, capture_output=True)
+    assert b"worker.py has been imported as 'worker'" in clash.stderr
 
 
 def test_a_study_of_an_earlier_release_resumes_in_the_space_that_it_began_with(tmp_path):
