@@ -17,8 +17,8 @@ from solvers.window import Window
 
 METHOD = "gauss-newton"
 _SETTLING_SHARE, _BUDGET_SHARE = 0.3, 0.7
-_POPULATION, _GENERATIONS, _SIGMA = 6, 3, 1.3
-_EFFORTS = (1, 1, 2, 2, 4)
+_POPULATION, _GENERATIONS, _SIGMA = 6, 2, 1.3
+_EFFORTS = (2, 2, 3, 4)
 """For each repeat, how many times the usual steps a candidate gets."""
 _FREE_STEPS, _ROWS = 6, 256
 _FREQUENCY, _FARTHEST = 2.0, 8

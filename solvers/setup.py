@@ -6,6 +6,7 @@ from itertools import islice
 import numpy as np
 import torch
 
+from solvers.batch import inferred_values
 from solvers.corrections import correct
 from solvers.loss import Loss
 from solvers.network.corners import corners_of
@@ -17,7 +18,7 @@ from solvers.phases.protocol import Context
 from solvers.piece import Piece
 from solvers.problem.problem import Array, Problem
 from solvers.recipe import Recipe
-from solvers.sampling import Sampler, row_counts
+from solvers.sampling import Rows, Sampler, row_counts
 from solvers.scaling import Balance, first_guess, wavenumbers
 from solvers.terms import Fields, terms_of
 from solvers.work import Meter
@@ -35,12 +36,20 @@ _SINES_FROM = 1.5
 def survey(problem: Problem, box: Box, sampler: Sampler, before: Fields | None) -> tuple[Frame, Array]:
     """What the statement alone tells: a frame with offsets and scales, and a wavenumber for each axis."""
     frame = Frame(problem, box, (0.0,) * len(problem.unknowns), (1.0,) * len(problem.unknowns))
-    terms, constants = terms_of(frame), [constant.guess for constant in problem.inferred]
-    counts = row_counts(terms, _PILOT_POINTS)
-    samples = [sampler.rows(frame, term, count, before) for term, count in zip(terms, counts, strict=True)]
-    samples = [rows for rows in samples if len(rows) and rows.term.kind != "interface"]
+    samples, constants = _samples(frame, sampler, before), [constant.guess for constant in problem.inferred]
     frame = first_guess(frame, samples, constants)
     return frame, wavenumbers(frame, samples, constants)
+
+
+def _samples(frame: Frame, sampler: Sampler, before: Fields | None) -> list[Rows]:
+    terms = terms_of(frame)
+    counts = row_counts(terms, _PILOT_POINTS)
+    samples = [sampler.rows(frame, term, count, before) for term, count in zip(terms, counts, strict=True)]
+    return [rows for rows in samples if len(rows) and rows.term.kind != "interface"]
+
+
+def _along_features(frame: Frame, waves: Array) -> Array:
+    return np.array([0.0 if axis is None else waves[axis] for axis in frame.feature_axes])
 
 
 class Builder:
@@ -57,18 +66,22 @@ class Builder:
         built_in = tuple(index for index in self._built_in if frame.share_of(self.problem.conditions[index].place))
         frame = replace(frame, built_in=built_in, corners=self._corners, harmonics=min(_MOST_HARMONICS, harmonics))
 
-        along = np.array([0.0 if axis is None else waves[axis] for axis in frame.feature_axes])
+        along = _along_features(frame, waves)
         fourier = self.recipe.features == "fourier" or (self.recipe.features == "auto" and along.max() > _OSCILLATORY)
         reach = self.recipe.frequency * np.maximum(_REACH / np.sqrt(len(along) / 2), along * fourier)
         frame = self._rescaled(frame, fourier, reach, before)
         return self._random(frame, (width,) * self.recipe.depth, fourier, reach), reach
 
     def restart(self, like: Piece, entries: Array, frequency: float) -> tuple[Piece, Array]:
-        """As `start`, in a frame that is known, with the inferred constants' entries given."""
-        reach = np.full(like.network.sizes[0], frequency * _REACH / np.sqrt(like.network.sizes[0] / 2))
-        fourier = self.recipe.features == "fourier" or (self.recipe.features == "auto" and frequency > _SINES_FROM)
-        piece = self._random(like.frame, like.network.sizes[1:-1], fourier, reach)
-        piece.weights[piece.network.size :] = piece.weights.new_tensor(entries)
+        """As `start`, in a frame that is known, from these entries for the inferred constants."""
+        tail, frame = like.weights.new_tensor(entries), like.frame
+        constants = [float(value) for value in inferred_values(self.problem, tail)[0].values()]
+        along = _along_features(frame, wavenumbers(frame, _samples(frame, self.sampler, None), constants))
+        sines = frequency > _SINES_FROM or along.max() > _OSCILLATORY
+        fourier = self.recipe.features == "fourier" or (self.recipe.features == "auto" and sines)
+        reach = np.maximum(frequency * _REACH / np.sqrt(len(along) / 2), along * fourier)
+        piece = self._random(frame, like.network.sizes[1:-1], fourier, reach)
+        piece.weights[piece.network.size :] = tail
         return piece, reach
 
     def network_size(self, width: int, like: Piece) -> int:
