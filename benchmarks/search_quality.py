@@ -7,25 +7,28 @@ python -m benchmarks.search_quality winner plane-wave                    the win
 
 import argparse
 import math
+from collections import Counter
 from dataclasses import dataclass
 from statistics import median
 
 import numpy as np
 import optuna
 from optuna.samplers import BaseSampler, RandomSampler
-from optuna.trial import FrozenTrial, TrialState
+from optuna.trial import TrialState
 
 from pinnsmith import defaults
 from pinnsmith.comparing import compare_recipes
 from pinnsmith.progress_display import progress_display
 from solvers.problem.load import load_problem
+from solvers.progress import History
 from solvers.recipe import BUILT_IN, Recipe
 from study import records
+from study.artifacts import read_artifact
 from study.identity import fingerprint
 from study.space import Space
 from study.space_file import load_space
-from study.storage import resolve_url
-from study.strategy import derived_seed, pruner_for, sampler_for
+from study.storage import open_storage, resolve_url
+from study.strategy import derived_seed, pruner_for, sampler_for, too_early_to_prune
 from study.training import Checkpoint, Result, Trainer, trainer_for
 from study.trial import Plan, Timing
 from worker.messages import Placement
@@ -66,17 +69,22 @@ def searched(options: argparse.Namespace, kind: str, seed: int, confirm: bool = 
         return run_search(plan, settings, pool, show, confirm)
 
 
-def replay(trials: list[FrozenTrial], space: Space, budget: float) -> tuple[float, int]:
+def replay(recorded_study: optuna.Study, storage: str, space: Space, budget: float) -> tuple[float, int]:
     """The share of the work that pruning saves, and how many of the ten best trials it keeps."""
+    trials, database = recorded_study.get_trials(states=[TrialState.COMPLETE]), open_storage(storage)
     study, spent, kept = optuna.create_study(), 0.0, set()
     for recorded in trials:
-        study.pruner = pruner_for(space.base.with_knobs(recorded.params))
+        recipe = space.base.with_knobs(recorded.params)
+        study.pruner = pruner_for(recipe)
+        history = History.from_bytes(read_artifact(database, recorded, records.HISTORY))
         trial, work = study.ask(), recorded.user_attrs[records.WORK]
         for step, value in sorted(recorded.intermediate_values.items()):
             trial.report(value, step)
-            if step < records.STEPS and step * budget / records.STEPS <= work and trial.should_prune():
+            now = step * budget / records.STEPS
+            taken = Counter(record.phase for record in history.records if record.work <= now)
+            if now <= work and trial.should_prune() and not too_early_to_prune(recipe, taken):
                 study.tell(trial, state=TrialState.PRUNED)
-                spent += step * budget / records.STEPS
+                spent += now
                 break
         else:
             study.tell(trial, recorded.value)
@@ -88,9 +96,9 @@ def replay(trials: list[FrozenTrial], space: Space, budget: float) -> tuple[floa
 
 def pruning(options: argparse.Namespace) -> None:
     for seed in range(options.seeds or 1):
-        trials = searched(options, options.sampler, seed).get_trials(states=[TrialState.COMPLETE])
+        study = searched(options, options.sampler, seed)
         optuna.logging.set_verbosity(optuna.logging.WARNING)
-        saved, kept = replay(trials, load_space(options.space), options.budget)
+        saved, kept = replay(study, options.storage, load_space(options.space), options.budget)
         print(f"seed {seed}: pruning saves {saved:.0%} of the work and keeps {kept} of the best 10")
 
 

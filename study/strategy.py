@@ -2,6 +2,7 @@
 
 import copy
 import warnings
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -18,10 +19,13 @@ from study.space import STRUCTURAL, Space, acts
 
 _PURPOSES = ("sampler", "trial", "rerun")
 _OPENING_TRIALS, _BLIND_EVERY = 10, 3
-STARTUP_TRIALS = 5
+_STARTUP_TRIALS = 5
 _LATEST_PRUNING = 7
 _MARGIN = 0.8
 """Decades by which a trial may trail the median at the start. It shrinks to nothing at the end of the budget."""
+_MOMENTUM = 2
+"""A trial is credited with its latest gain this many times more."""
+_FIRST_DESCENT = 40
 
 
 def derived_seed(study_seed: int, purpose: str, number: int) -> int:
@@ -54,8 +58,10 @@ class _LenientMedianPruner(MedianPruner):
 
     def prune(self, study: optuna.Study, trial: FrozenTrial) -> bool:
         step, forgiven = trial.last_step or 0, copy.copy(trial)
-        margin = _MARGIN * (1 - step / STEPS)
-        forgiven.intermediate_values = {at: value - margin for at, value in trial.intermediate_values.items()}
+        *earlier, latest = (value for _, value in sorted(trial.intermediate_values.items()))
+        best_before = min(earlier, default=latest)
+        credit = _MARGIN * (1 - step / STEPS) + _MOMENTUM * max(0, best_before - latest)
+        forgiven.intermediate_values = {step: min(best_before, latest) - credit}
         return step <= _LATEST_PRUNING and super().prune(study, forgiven)
 
 
@@ -63,7 +69,12 @@ def pruner_for(recipe: Recipe) -> MedianPruner:
     """The gains come in the last phase, so a trial is judged only once that has begun."""
     shares = [phase.share for phase in recipe.phases]
     last_phase_begins = int(STEPS * sum(shares[:-1]) / sum(shares))
-    return _LenientMedianPruner(n_startup_trials=STARTUP_TRIALS, n_warmup_steps=last_phase_begins + 1)
+    return _LenientMedianPruner(n_startup_trials=_STARTUP_TRIALS, n_warmup_steps=last_phase_begins + 1)
+
+
+def too_early_to_prune(recipe: Recipe, steps_by_phase: Mapping[str, int]) -> bool:
+    """Gauss-Newton's first descent takes as many steps on a large network as on a small one, and says little."""
+    return recipe.phases[-1].method == "gauss-newton" and steps_by_phase.get("gauss-newton", 0) < _FIRST_DESCENT
 
 
 def suggest(trial: optuna.Trial, name: str, knob: Any) -> Any:

@@ -1,5 +1,6 @@
 """What a trial runs: one training, scored along the way on a grid of counted work that all trials share."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Protocol
 from solvers.progress import Budget, History, Record
 from solvers.recipe import Recipe
 from study.records import STEPS, WORST_ERROR, bounded
+from study.strategy import too_early_to_prune
 
 if TYPE_CHECKING:
     from solvers.model import Model
@@ -78,16 +80,18 @@ class PinnTrainer:
 
         torch.set_num_threads(1)
         curve: list[tuple[float, float]] = []
-        passed = 0
+        passed, taken = 0, Counter[str]()
 
         def watch(record: Record, current_model: Callable[[], "Model"]) -> bool:
             nonlocal passed
+            taken[record.phase] += 1
             steps = range(passed + 1, min(int(STEPS * record.work / self.budget) + 1, STEPS))
             if not steps:
                 return False
             passed, error = steps[-1], self._score(current_model())
             curve.append((float(record.work), error))
-            return any(checkpoint(step, error) for step in steps)
+            verdicts = [checkpoint(step, error) for step in steps]
+            return any(verdicts) and not too_early_to_prune(recipe, taken)
 
         run = train(self.problem, recipe, Budget(work=self.budget), seed=seed, device=device, watch=watch)
         if run.status != "stopped":

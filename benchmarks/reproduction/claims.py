@@ -46,12 +46,13 @@ def _runs(folder: Path) -> dict[str, list[Run]]:
 
 
 def _percent(share: float) -> str:
-    return f"{100 * share:.2g}%"
+    return f"{100 * share:.3g}%" if share > 1e-5 else f"{share:.1e}"
 
 
 def _errors(runs: list[Run]) -> str:
     errors = [run["relative_l2"] or records.WORST_ERROR for run in runs]
-    return f"{_percent(median(errors))} ({_percent(min(errors))} to {_percent(max(errors))})"
+    spread = f" ({_percent(min(errors))} to {_percent(max(errors))})" if len(errors) > 1 else ""
+    return _percent(median(errors)) + spread
 
 
 def _comparison(problem: str, recipes: dict[str, list[Run]]) -> Iterator[Line]:
@@ -61,10 +62,11 @@ def _comparison(problem: str, recipes: dict[str, list[Run]]) -> Iterator[Line]:
     ratio = median(run["seconds"] for run in hybrid) / median(run["seconds"] for run in adam)
     goal = median(run["error"] for run in adam)
     share = median(next((w for w, e in run["curve"] if e <= goal), math.inf) / run["work"] for run in hybrid)
+    reached = f"at Adam's final error by {share:.0%} of the work" if share < math.inf else "never at Adam's final error"
     yield (
         "hybrid's time over Adam's",
         published["time"],
-        f"{ratio:.2f}; at Adam's final error by {share:.0%} of the work",
+        f"{ratio:.2f}; {reached}",
     )
     rescues = [event["details"] for run in hybrid for event in run["events"] if event["kind"] == "rescue"]
     gains = ", ".join(f"{1 - each['loss_after'] / each['loss_before']:.0%}" for each in rescues)

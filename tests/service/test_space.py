@@ -5,10 +5,12 @@ import pytest
 from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 
 from solvers.errors import InputError
+from solvers.problem.load import load_problem
 from solvers.recipe import BUILT_IN
 from study.space import SPACES
 from study.space_file import load_space
 from study.strategy import pruner_for, sampler_for, suggest
+from study.training import trainer_for
 from worker.connection import gpu_share
 from worker.messages import Placement
 
@@ -58,6 +60,24 @@ def test_a_trial_is_pruned_only_well_behind_the_median_in_its_last_phase_and_whi
     trial = study.ask()
     trial.report(-3 + behind, step)
     assert trial.should_prune() == pruned
+
+
+@pytest.mark.parametrize(("before", "pruned"), [(-1.9, True), (-1.0, False)])
+def test_a_trial_that_is_still_falling_fast_is_spared(before, pruned):
+    study = optuna.create_study(pruner=pruner_for(BUILT_IN["auto"]))
+    for _ in range(5):
+        study.add_trial(optuna.trial.create_trial(value=-4, intermediate_values={3: -3, 4: -3.5}))
+    trial = study.ask()
+    trial.report(before, 3)
+    trial.report(-2, 4)
+    assert trial.should_prune() == pruned
+
+
+@pytest.mark.parametrize(("polish", "spared"), [("gauss-newton", True), ("lbfgs", False)])
+def test_gauss_newton_is_not_pruned_in_its_first_descent(polish, spared):
+    trainer = trainer_for(load_problem("burgers"), 1.5)
+    result = trainer(BUILT_IN["auto"].with_knobs({"polish": polish}), 0, "cpu", lambda step, error: True)
+    assert result.status == "stopped" and (len(result.history.records) >= 40) == spared
 
 
 def test_the_hybrid_space_is_the_six_knobs_with_soft_conditions():
