@@ -1,7 +1,7 @@
 """Forms of the rescue among the weights, between Adam and L-BFGS, at equal work.
 
 python -m benchmarks.rescue_variants burgers --budget 3 --seeds 20
-python -m benchmarks.rescue_variants blasius --budget 1.5 --seeds 20    at a wrong branch of Gauss-Newton
+python -m benchmarks.rescue_variants blasius --budget 2 --seeds 20    at a wrong branch of Gauss-Newton
 """
 
 import argparse
@@ -13,7 +13,6 @@ from unittest.mock import patch
 import numpy as np
 import torch
 
-from solvers.phases import PHASES
 from solvers.phases.cma_rescue import DIRECTIONS, evolution, losses_of, principal_directions
 from solvers.phases.lbfgs import lbfgs
 from solvers.phases.protocol import Step
@@ -105,7 +104,7 @@ def among_weights(name, budget, seeds):
     base = BUILT_IN["hybrid"].with_knobs({"width": 16, "points": 750, "warmup": 200, "patience": 30})
     for label, (subspace, descend, knobs) in VARIANTS.items():
         with (
-            patch.dict(PHASES, rescue=partial(variant, subspace, descend)),
+            patch("solvers.phases.cma_rescue.rescue", partial(variant, subspace, descend)),
             patch("solvers.phases.protocol._UPDATES_KEPT", 5000),
         ):
             runs = [train(problem, base.with_knobs(knobs), Budget(work=budget), seed=seed) for seed in range(seeds)]
@@ -121,7 +120,7 @@ def at_wrong_branch(budget, seeds):
     problem = stated("u''' + u*u''/2 = 0", ["u = 0 at x = 0", "u' = 0 at x = 0", "u' = 1 at x = 10"], {"x": [0, 10]})
     arms = {"none": lambda *_: None, "fresh starts": restart_if_lost, "rescue": lambda each, _: rescue_constants(each)}
     for label, arm in arms.items():
-        with patch("solvers.train.restart_if_lost", arm):
+        with patch("solvers.train.restart_if_lost", arm), patch("solvers.restarts._BUDGET_SHARE", 0.7):
             runs = [train(problem, Recipe(), Budget(work=budget, tol=1e-3), seed=seed) for seed in range(seeds)]
         failed = sum(abs(run.model.values(np.zeros((1, 1)), (2,))[0, 0] - 0.332057) > 0.01 for run in runs)
         print(f"{label}: {failed} of {seeds} failed")
