@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 
 # A hybrid search on Allen-Cahn, on SQLite and a private Ray. Run it again to resume.
 search: $(VENV)/installed
-	$(BIN)/pinnsmith search allen-cahn --space hybrid --trials 20 --budget 28
+	$(BIN)/pinnsmith search allen-cahn --space hybrid --trials 18 --budget 28
 
 # The published study of the hybrid, claim by claim; see docs/reproduction.md. Run it again to resume.
 reproduce: $(VENV)/installed
