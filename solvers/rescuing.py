@@ -55,7 +55,7 @@ def _settles(trainer: Trainer, window: Window) -> bool:
 def _takes_over(trainer: Trainer, rival: Window) -> bool:
     """Train a rival on, and let it replace the window if it is then better. True if it also is on the right branch."""
     settled = bool(trainer.status) or _settles(trainer, rival)
-    _rescore(rival)
+    _rescore(trainer, rival)
     if rival.score >= trainer.windows[0].score:
         return False
     trainer.windows[0] = rival
@@ -69,15 +69,15 @@ def _scouted(trainer: Trainer, point: Array, effort: int) -> Window:
     rival = trainer.candidate(entries, _FREQUENCY * math.exp(frequency / 2), effort * HELD_STEPS)
     rival.loss.limit_rows(round(_ROWS * effort**0.5), rival.weights)
     trainer.fit(rival, METHOD, effort * (HELD_STEPS + _FREE_STEPS), shown_as="rescue")
-    # Wild constants may overflow, which ends this candidate and not the run.
-    if trainer.status == "diverged":
-        trainer.status, rival.score = None, math.inf
-    else:
-        _rescore(rival)
+    _rescore(trainer, rival)
     return rival
 
 
-def _rescore(rival: Window) -> None:
+def _rescore(trainer: Trainer, rival: Window) -> None:
+    # Wild constants may overflow, which ends this candidate and not the run.
+    if trainer.status == "diverged":
+        trainer.status, rival.score = None, math.inf
+        return
     rival.rebalance()
     if outruns_readings(rival.best):
         rival.score = math.inf

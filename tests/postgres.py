@@ -6,6 +6,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import psycopg2
@@ -34,6 +35,10 @@ class Postgres:
         self.folder = kept or Path(tempfile.mkdtemp(prefix="pinnsmith-pg-", dir="/tmp"))
         if not (self.folder / "data").exists():
             self._create()
+        else:
+            # A run that was killed has left its server behind.
+            with suppress(subprocess.CalledProcessError):
+                self._run("pg_ctl", "-w", "-s", "stop", stderr=subprocess.DEVNULL)
         self.password = (self.folder / "password").read_text()
         self.start()
 
@@ -85,8 +90,8 @@ class Postgres:
     def url(self, name="postgres"):
         return f"postgresql://{self.user}:{self.password}@{self.host}:{self.port}/{name}"
 
-    def _run(self, program, *arguments):
+    def _run(self, program, *arguments, stderr=None):
         # PostgreSQL refuses to run as root.
         demote = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"] if os.geteuid() == 0 else []
         command = [*self.prefix, *demote, binaries() / program, "-D", "data", *arguments]
-        subprocess.run(command, cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(command, cwd=self.folder, check=True, stdout=subprocess.DEVNULL, stderr=stderr)

@@ -20,7 +20,7 @@ import tomli_w
 from benchmarks.reproduction.claims import PUBLISHED, STUDY, claims
 from solvers.files import write_file
 from study.space import SPACES
-from tests.postgres import Postgres
+from tests.postgres import Postgres, binaries
 
 PARTS = ("study", "winner", "recipes", "published", "landscapes")
 PUBLISHED_NETWORK = {"width": 70, "depth": 4}
@@ -102,6 +102,8 @@ def main() -> None:
     with ExitStack() as stack:
         storage = options.storage or ""
         if not storage and "study" in options.parts:
+            if binaries() is None:
+                parser.error("PostgreSQL's server is not installed. Install it, or give --storage.")
             server = Postgres(password=secrets.token_hex(), durable=True, kept=out / "postgres")
             storage = stack.enter_context(server).url()
         for part, output, command in steps(size, shlex.join(given)):

@@ -7,6 +7,7 @@ from solvers import train as training
 from solvers.aliasing import outruns_readings
 from solvers.progress import Budget
 from solvers.recipe import Recipe
+from solvers.trainer import Trainer
 from tests.training.problems import stated
 
 SCATTERED = np.random.default_rng(0).uniform(0, 6, 15)
@@ -46,6 +47,19 @@ def test_a_budget_that_ends_in_the_rescue_is_kept_and_nothing_gets_worse():
     run = trained(spring(SCATTERED, 1e-3), work=1.5)
     (rescue,) = rescues(run)
     assert run.work < 1.6 and rescue["loss_after"] <= rescue["loss_before"]
+
+
+def test_a_candidate_that_diverges_does_not_end_the_run(monkeypatch):
+    fit = Trainer.fit
+
+    def diverging(trainer, window, *arguments, **options):
+        if window is trainer.windows[0]:
+            return fit(trainer, window, *arguments, **options)
+        trainer.status = "diverged"
+
+    monkeypatch.setattr(Trainer, "fit", diverging)
+    run = trained(spring(SCATTERED, 3.0), work=1)
+    assert rescues(run)[0]["generations"] > 1 and run.status != "diverged"
 
 
 @pytest.mark.parametrize(
