@@ -68,10 +68,12 @@ def _too_large(model: Model, estimate: Estimate) -> str:
     limit = "over" if estimate.relative >= TRUSTED_ERROR else "too close to"
     size = f"{estimate.relative:.2%}" if estimate.relative < 1 else "100% or more"
     opening = f"The estimated error of {name} is {size}, {limit} the limit of {TRUSTED_ERROR:.0%}."
+    if model.problem.data is not None:
+        opening += " Noise in the readings counts towards it, and only more or better readings lower that part."
     if estimate.residual * 300 < estimate.relative:
         return (
             f"{opening} The residual is small, but the problem turns small misses into large errors. Look for a "
-            "missing condition, a resonance, growing modes or noisy data; more time helps if the solution is unique."
+            "missing condition, a resonance or growing modes; more time helps if the solution is unique."
         )
     return (
         f"{opening} The residual is still large. Give the run more time or the recipe auto, or run a search; "
