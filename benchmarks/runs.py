@@ -64,7 +64,7 @@ def timed_run(
         row |= {"parameters": run.model.parameters, "windows": len(run.model.pieces), "inferred": run.model.inferred}
         row["rescues"] = [event.details for event in run.history.events if event.kind == "rescue"]
         if verdict:
-            started, found = clock(), judge(run.model, run.seconds / 4)
+            started, found = clock(), judge(run.model, run.seconds / 4, run.estimate)
             row |= {"trusted": found.trusted, "estimate": found.error_estimate, "reasons": found.reasons}
             row |= {"judging_seconds": clock() - started, "score": residual_score(run.model)}
     return row

@@ -53,7 +53,7 @@ def solve(
         with training_display(quiet=not progress) as watch:
             run = train(problem, recipe, Budget(budget, seconds, tol), seed=seed, device=device, watch=watch)
         facts = {"status": run.status, "seconds": run.seconds, "work": run.work, "seed": seed}
-        solution = Solution.assess(run.model, run.history, recipe, facts, seconds and seconds / 4)
+        solution = Solution.assess(run.model, run.history, recipe, facts, seconds and seconds / 4, run.estimate)
     if out is not None:
         from pinnsmith.output import write_solution
 

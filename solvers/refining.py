@@ -8,6 +8,7 @@ from solvers import work
 from solvers.memory import most_rows
 from solvers.scaling import DATA_WEIGHT
 from solvers.trainer import Trainer
+from solvers.verdict import final_estimate, stopping_estimate
 from solvers.window import Window
 
 _STEPS = 30
@@ -52,10 +53,17 @@ def refine(trainer: Trainer, method: str) -> None:
 
 
 def _converged(trainer: Trainer) -> bool:
-    worst, tolerance = max(window.score for window in trainer.windows), trainer.clock.budget.tol or 0
-    return worst < _ROUNDING or (
-        worst < _WORTH_ESTIMATING * tolerance and trainer.estimate(trainer.windows) < tolerance
-    )
+    windows, clock = trainer.windows, trainer.clock
+    worst, goal = max(window.score for window in windows), stopping_estimate(clock.budget.tol or 0)
+    if worst < _ROUNDING:
+        return True
+    if not (worst < _WORTH_ESTIMATING * goal and trainer.estimate(windows) < goal):
+        return False
+    # The quick estimate draws other points, so the one that will be reported has the last word.
+    estimate = final_estimate(trainer.model(), clock, clock.work_left() / 2)
+    if met := estimate.relative < goal:
+        trainer.final_estimate = estimate
+    return met
 
 
 def _grow(trainer: Trainer, window: Window, step_costs: dict[Window, float]) -> bool:

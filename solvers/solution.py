@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +19,9 @@ from solvers.problem.tokens import plain
 from solvers.progress import History
 from solvers.recipe import Recipe, read_recipe
 from solvers.textfile import located
+
+if TYPE_CHECKING:
+    from solvers.estimate import Estimate
 
 FORMAT = 1
 MODEL, RESULT, HISTORY, RECIPE = "model.safetensors", "result.json", "history.json", "recipe.toml"
@@ -34,13 +37,19 @@ class Solution:
 
     @classmethod
     def assess(
-        cls, model: Model, history: History, recipe: Recipe, facts: Mapping[str, Any], seconds: float | None = None
+        cls,
+        model: Model,
+        history: History,
+        recipe: Recipe,
+        facts: Mapping[str, Any],
+        seconds: float | None = None,
+        estimate: "Estimate | None" = None,
     ) -> "Solution":
         """Judge a finished model without a reference, and only then score it against one. `facts` join the result."""
         from solvers.reference import reference_for
         from solvers.verdict import TRUSTED_ERROR, judge
 
-        verdict, error, relative_l2 = judge(model, seconds), None, None
+        verdict, error, relative_l2 = judge(model, seconds, estimate), None, None
         reasons = list(verdict.reasons)
         if reference := reference_for(model.problem):
             predicted = model.values(reference.samples.points)

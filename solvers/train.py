@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import torch
 
 from solvers.device import choose_device
+from solvers.estimate import Estimate
 from solvers.marching import can_march, march
 from solvers.model import Model
 from solvers.problem.problem import Problem
@@ -26,6 +27,8 @@ class Run:
     status: Status
     work: float
     seconds: float
+    estimate: Estimate | None
+    """The model's final estimate, if that ended the run."""
 
 
 def train(
@@ -58,4 +61,5 @@ def train(
             elif recipe.grow and not can_march(problem):
                 restart_if_lost(trainer, phase.method)
             refine(trainer, phase.method)
-    return Run(trainer.model(), trainer.history, trainer.status or "stalled", trainer.clock.work, trainer.clock.seconds)
+    status, clock = trainer.status or "stalled", trainer.clock
+    return Run(trainer.model(), trainer.history, status, clock.work, clock.seconds, trainer.final_estimate)

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from solvers.clock import Clock
-from solvers.estimate import affordable_directions, estimate_error
+from solvers.estimate import Estimate, affordable_directions, estimate_error
 from solvers.memory import keep_freed_memory
 from solvers.model import Model
 from solvers.phases.protocol import Context
@@ -43,6 +43,7 @@ class Trainer:
         self.status: Status | None = None
         self.fallback: Model | None = None
         """A rough model of the whole range, which stands until marching has covered it anew."""
+        self.final_estimate: Estimate | None = None
         self.sampler = Sampler(len(problem.axes), np.random.default_rng(seed))
         self._builder = Builder(problem, recipe, self.sampler, device, self.clock)
 

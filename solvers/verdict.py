@@ -13,8 +13,8 @@ from solvers.model import Model
 from solvers.sampling import Sampler
 
 TRUSTED_ERROR = 0.01
-# The estimate can be a few times too low, so it has to clear the limit by this factor.
-_MARGIN = 2.0
+# The estimate can be a few times too low, so it has to clear the limit by a margin.
+_TRUSTED_ESTIMATE = TRUSTED_ERROR / 2
 # Enough points to meet the narrowest feature that a problem may have without being doubted from the start.
 _DENSE = 1 << 16
 
@@ -31,13 +31,22 @@ class Verdict:
         return not self.reasons
 
 
-def judge(model: Model, seconds: float | None = None) -> Verdict:
-    """`seconds` is roughly what the judging may take."""
-    problem = model.problem
-    sampler = Sampler(len(problem.axes), np.random.default_rng(0))
-    most = affordable_directions(model.pieces, seconds or math.inf)
+def stopping_estimate(tolerance: float) -> float:
+    """Whoever asks for an error within the limit expects a trusted answer, which needs the margin too."""
+    return min(tolerance, _TRUSTED_ESTIMATE) if tolerance <= TRUSTED_ERROR else tolerance
+
+
+def final_estimate(model: Model, meter: work.Meter, allowance: float) -> Estimate:
+    """The estimate that a result reports, within some work."""
+    most = affordable_directions(model.pieces, allowance)
     with torch.inference_mode():
-        estimate = estimate_error(model.pieces, sampler, work.Meter(), most=most, dense=_DENSE)
+        return estimate_error(model.pieces, _fixed_sampler(model), meter, most=most, dense=_DENSE)
+
+
+def judge(model: Model, seconds: float | None = None, estimate: Estimate | None = None) -> Verdict:
+    """`seconds` is roughly what the judging may take. `estimate` is the model's final one, if training has made it."""
+    problem, sampler = model.problem, _fixed_sampler(model)
+    estimate = estimate or final_estimate(model, work.Meter(), seconds or math.inf)
     names = [constant.name for constant in problem.inferred]
     standard_errors = dict.fromkeys(names) | dict(zip(names, estimate.standard_errors, strict=False))
     # Past 100% the linearisation means nothing, beyond that no digit is right.
@@ -46,7 +55,7 @@ def judge(model: Model, seconds: float | None = None) -> Verdict:
     reasons = list(problem.doubts)
     if model.coverage < 1:
         reasons.append(f"Marching reached only {model.coverage:.0%} of the time range. Give the run more time.")
-    elif not error * _MARGIN < TRUSTED_ERROR:
+    elif not error < _TRUSTED_ESTIMATE:
         reasons.append(_too_large(model, estimate))
     if math.isfinite(estimate.relative):
         reasons += filter(
@@ -59,6 +68,10 @@ def judge(model: Model, seconds: float | None = None) -> Verdict:
         if standard_error is None
     ]
     return Verdict(error, reasons, standard_errors)
+
+
+def _fixed_sampler(model: Model) -> Sampler:
+    return Sampler(len(model.problem.axes), np.random.default_rng(0))
 
 
 def _too_large(model: Model, estimate: Estimate) -> str:

@@ -37,6 +37,12 @@ def test_solve_writes_a_model_that_loads_and_is_never_overwritten_silently(tmp_p
     assert again.returncode == 2 and "--overwrite" in again.stderr
 
 
+@pytest.mark.parametrize(("tol", "seed"), [(1e-2, 0), (1e-2, 1), (5e-3, 2), (1e-3, 3)])
+def test_a_run_that_a_tolerance_ends_is_trusted_and_reports_an_estimate_below_it(tol, seed):
+    result = pinnsmith.solve("burgers", budget=10, tol=tol, seed=seed, threads=1).result
+    assert result["status"] == "converged" and result["trusted"] and result["error_estimate"] < tol
+
+
 def test_an_untrusted_answer_is_written_and_exits_with_3(tmp_path):
     done = command("solve", "allen-cahn", "--out", "result", "--budget", "0.05", cwd=tmp_path)
     assert done.returncode == 3 and "NOT trusted" in done.stdout
