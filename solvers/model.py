@@ -15,13 +15,15 @@ from solvers.network.frame import Frame, sides_of
 from solvers.network.jets import Jets, jets_for
 from solvers.network.layers import Network
 from solvers.network.symbolic import coordinates
+from solvers.network.wedges import Wedge
 from solvers.piece import Piece
 from solvers.problem.formula import Formulas
 from solvers.problem.load import parse_problem
 from solvers.problem.problem import Array, Problem, Source
 from solvers.problem.symbols import Orders, inferred_symbol, jets_in, switch_symbol
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 has no wedges."""
 
 
 @dataclass(frozen=True)
@@ -116,7 +118,8 @@ class Model:
 def _describe(piece: Piece) -> dict[str, Any]:
     frame = piece.frame
     fields = {name: getattr(frame, name) for name in ("box", "offsets", "scales", "built_in", "harmonics")}
-    return fields | {"corners": list(map(asdict, frame.corners)), "network": asdict(piece.network)}
+    features = {name: list(map(asdict, getattr(frame, name))) for name in ("corners", "wedges")}
+    return fields | features | {"network": asdict(piece.network)}
 
 
 def _restore(problem: Problem, fields: dict[str, Any], weights: Array) -> Piece:
@@ -128,6 +131,7 @@ def _restore(problem: Problem, fields: dict[str, Any], weights: Array) -> Piece:
         built_in=tuple(fields["built_in"]),
         harmonics=fields["harmonics"],
         corners=tuple(Corner(**corner) for corner in fields["corners"]),
+        wedges=tuple(Wedge(**wedge) for wedge in fields.get("wedges", ())),
     )
     network = Network(tuple(fields["network"]["sizes"]), fields["network"]["fourier"])
     return Piece(frame, network, torch.from_numpy(weights.copy()))

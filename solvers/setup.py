@@ -13,6 +13,7 @@ from solvers.network.corners import corners_of
 from solvers.network.frame import Box, Frame
 from solvers.network.layers import Network
 from solvers.network.lift import built_in_conditions
+from solvers.network.wedges import wedges_of
 from solvers.phases.gauss_newton import gauss_newton
 from solvers.phases.protocol import Context
 from solvers.piece import Piece
@@ -57,6 +58,7 @@ class Builder:
         self.problem, self.recipe, self.sampler, self.device, self.meter = problem, recipe, sampler, device, meter
         self._built_in = built_in_conditions(problem) if recipe.conditions == "auto" else ()
         self._corners = corners_of(problem) if recipe.features != "plain" else ()
+        self._wedges = wedges_of(problem) if recipe.features != "plain" else ()
 
     def start(self, box: Box, width: int, before: Piece | None) -> tuple[Piece, Array]:
         """An untrained piece, and the largest first-layer weight that a new unit should give each feature."""
@@ -64,7 +66,13 @@ class Builder:
         periodic = [wave for wave, axis in zip(waves, self.problem.axes, strict=True) if axis.periodic]
         harmonics = max(1, round(max(periodic, default=0) / np.pi * 0.5), round(self.recipe.frequency))
         built_in = tuple(index for index in self._built_in if frame.share_of(self.problem.conditions[index].place))
-        frame = replace(frame, built_in=built_in, corners=self._corners, harmonics=min(_MOST_HARMONICS, harmonics))
+        frame = replace(
+            frame,
+            built_in=built_in,
+            corners=self._corners,
+            wedges=self._wedges,
+            harmonics=min(_MOST_HARMONICS, harmonics),
+        )
 
         along = _along_features(frame, waves)
         fourier = self.recipe.features == "fourier" or (self.recipe.features == "auto" and along.max() > _OSCILLATORY)

@@ -1,4 +1,4 @@
-"""Files that release 0.1 wrote. Every later release must open them: add fixtures, and never write these again."""
+"""Files that releases wrote. Every later release must open them: add fixtures, and never write these again."""
 
 import json
 import shutil
@@ -28,6 +28,7 @@ HOLDS = {
     "switch": lambda model: model.problem.switches,
     "kink": lambda model: model.problem.axes[0].periodic and model.pieces[0].frame.corners[0].kind == "kink",
     "layers": lambda model: {corner.kind for corner in model.pieces[0].frame.corners} == {"wall", "jump"},
+    "wedge": lambda model: model.pieces[0].frame.wedges,
     "inferred": lambda model: model.inferred == pytest.approx({"k": 2, "a": 3}, rel=1e-3),
 }
 
@@ -56,7 +57,7 @@ def test_a_newer_format_and_a_cut_file_are_refused_by_name(tmp_path, file):
     whole = path.read_bytes()
     if file == "model.safetensors":
         arrays = safetensors.numpy.load(whole)
-        newer = arrays["description"].tobytes().replace(b'"format": 1', b'"format": 2')
+        newer = arrays["description"].tobytes().replace(b'"format": 1', b'"format": 99')
         path.write_bytes(safetensors.numpy.save(arrays | {"description": np.frombuffer(newer, np.uint8)}))
     else:
         path.write_bytes(whole.replace(b'"format": 1', b'"format": 2').replace(b"format = 1", b"format = 2"))

@@ -12,6 +12,7 @@ from solvers.network.corners import Corner
 from solvers.network.jets import Jets
 from solvers.network.lift import OFFSET, face_value, lift
 from solvers.network.symbolic import coordinates, known_jets
+from solvers.network.wedges import Wedge
 from solvers.problem.formula import Formulas
 from solvers.problem.problem import Array, Place, Problem
 
@@ -57,6 +58,7 @@ class Frame:
     harmonics: int = 1
     """How many sines and cosines stand for a periodic axis."""
     corners: tuple[Corner, ...] = ()
+    wedges: tuple[Wedge, ...] = ()
 
     @cached_property
     def half(self) -> Array:
@@ -66,7 +68,9 @@ class Frame:
     def feature_axes(self) -> list[int | None]:
         """For each feature, the axis that it maps linearly; None for the others."""
         plain = [index for index, axis in enumerate(self.problem.axes) if not axis.periodic]
-        others = 2 * self.harmonics * (len(self.box) - len(plain)) + len(self.problem.switches) + len(self.corners)
+        others = 2 * self.harmonics * (len(self.box) - len(plain)) + len(
+            self.problem.switches + self.corners + self.wedges
+        )
         return [*plain, *[None] * others]
 
     @property
@@ -133,8 +137,8 @@ class Frame:
         # A switch is an input that no derivative sees, so each side has a smooth function of its own.
         for side in sides:
             next(rows)[0] = 2 * side - 1
-        for corner in self.corners:
-            next(rows)[:] = corner.jets(self.problem, points, jets) * stretch
+        for singular in self.corners + self.wedges:
+            next(rows)[:] = singular.jets(self.problem, points, jets) * stretch
         return features
 
 

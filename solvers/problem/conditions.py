@@ -14,7 +14,7 @@ from solvers.problem.parser import Parser
 from solvers.problem.places import Patch
 from solvers.problem.probe import evaluate, proportional
 from solvers.problem.problem import Constraint
-from solvers.problem.region import Joined, is_part, shape_named
+from solvers.problem.region import Joined, parts_of, shape_named
 from solvers.problem.scope import Scope, constant
 from solvers.problem.shapes.protocol import Shape
 from solvers.problem.switches import Switchboard
@@ -109,7 +109,7 @@ def _patches(domain: Domain, fixed: dict[int, float], name: str | None, shapes: 
     elif name is not None:
         shape, boundary = shape_named(name, shapes, ["boundary"]), whole_boundary(domain, fixed)
         pieces = tuple(piece for piece in shape.pieces() if piece.measure)
-        if is_part(shape, domain.region):
+        if shape in parts_of(domain.region):
             readings = [[replace(boundary, pieces=pieces, along=shape)]]
         else:
             readings = [[replace(boundary, within=shape)], [Patch(domain, fixed, pieces, along=shape)]]

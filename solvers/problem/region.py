@@ -47,10 +47,10 @@ class _Unshared:
         return points, normals
 
 
-def is_part(shape: Shape, region: Shape | None) -> bool:
-    return (
-        is_part(shape, region.left) or is_part(shape, region.right) if isinstance(region, Joined) else shape is region
-    )
+def parts_of(region: Shape | None) -> list[Shape]:
+    if isinstance(region, Joined):
+        return parts_of(region.left) + parts_of(region.right)
+    return [] if region is None else [region]
 
 
 def shape_named(name: str, shapes: Mapping[str, Shape], others: Sequence[str] = ()) -> Shape:

@@ -150,6 +150,12 @@ REFUSED = [
     ("one condition too many", "u_t = u_xx", HEAT + "; u_x = 0 at x = 1", {}),
     ("one condition too many", "lap(u) = 0", "dn(u) = 0 on boundary; u = 1 on hole", {"axes": "x y"} | HOLED),
     ("one condition too many", FLOW, WALLS + "; u_x = p at x = 1", {"axes": "x y", "unknowns": "u v p"}),
+    (
+        "one condition too many",
+        "lap(u) = 0",
+        "u = 0 at x = 0; u = 0 at x = 1; u = 0 at y = 0; dn(u) = 0 at y = 1; u = 1 on pad",
+        {"axes": "x y", "shapes": {"pad": {"box": [[0.2, 0.8], [1, 1]]}}},
+    ),
     ("An outlet takes", FLOW, CHANNEL + "; p = 0 at x = 1", {"axes": "x y", "unknowns": "u v p"}),
     ("looks like a radius", "lap(u) = r", "u = r on boundary", {"axes": "r"}),
     ("looks like a radius", "div(where(r < 0.5, 1, 2)*grad(u)) = 0", "u = r on boundary", {"axes": "r z"}),
