@@ -4,6 +4,7 @@ from solvers.network.symbolic import flips
 from solvers.problem.problem import Problem
 from solvers.terms import time_orders
 from solvers.trainer import Trainer
+from solvers.transients import Transients
 
 # The estimated error at which the whole range, or a part of it, is good enough to refine.
 _WHOLE_GOAL, _WINDOW_GOAL = 5e-3, 3e-3
@@ -13,6 +14,7 @@ _WIDENING = 1.1
 _MOST_WINDOWS = 256
 # A stiff start may need a tiny first window, and gets this share of the budget to look for it.
 _SHORTEST_FIRST, _FIRST_SHARE = 1e-6, 0.15
+_TRANSIENTS_SHARE = 0.5
 
 
 def can_march(problem: Problem) -> bool:
@@ -31,6 +33,7 @@ def march(trainer: Trainer, method: str) -> None:
     axis, window = trainer.problem.axes[time], trainer.windows[0]
     whole, width = axis.high - axis.low, float(trainer.recipe.width)
     switching = flips((switch.level for switch in trainer.problem.switches), time, axis)
+    transients = Transients(time)
     while True:
         start, stop = window.best.frame.box[time]
         length, left, began = stop - start, axis.high - start, clock.work
@@ -47,6 +50,8 @@ def march(trainer: Trainer, method: str) -> None:
         if start == axis.low and window.score > goal and clock.used() < _FIRST_SHARE:
             shortest = whole * _SHORTEST_FIRST
         shorter = max(length / (4 if window.score > _HOPELESS else 2), shortest)
+        if not settled and clock.used() < _TRANSIENTS_SHARE and len(trainer.windows) < _MOST_WINDOWS / 2:
+            shorter = transients.cut(window.best) or shorter
         if not settled and shorter < 0.6 * length:
             if length == whole and rough:
                 trainer.fallback = trainer.model()
@@ -56,7 +61,8 @@ def march(trainer: Trainer, method: str) -> None:
         elif stop == axis.high:
             return
         else:
-            start, length = stop, max(length * (1.5 if settled and stints == 1 else 1), min(shortest, 3 * length))
+            longer = length * (1.5 if settled and stints == 1 else 1)
+            start, length = stop, max(longer, min(shortest, 3 * length), transients.next_length(length))
         # Windows end where the equations switch, if the budget can pay for that.
         end = next((flip for flip in switching if flip > start + min(shortest, length) / 4), axis.high)
         count = max(1, round((end - start) / length))

@@ -72,6 +72,20 @@ def test_windows_end_where_the_equation_switches():
     assert {piece.frame.box[0][1] for piece in model.pieces} >= set(range(1, 9)) and error(model) < 1e-3
 
 
+@pytest.mark.parametrize(
+    ("equations", "end"),
+    [
+        (["a' = -2000*a + 1000*b + 1", "b' = a - b"], 10),
+        (["a' = -0.04*a + 1e4*b*(1 - a - b)", "b' = 0.04*a - 1e4*b*(1 - a - b) - 3e7*b^2"], 40),
+    ],
+    ids=["linear", "Robertson"],
+)
+def test_a_stiff_start_gets_a_window_of_its_own(equations, end):
+    problem = stated(equations, ["a = 1 at t = 0", "b = 0 at t = 0"], {"t": [0, end]}, "a b")
+    model = train(problem, Recipe(), Budget(work=30, tol=1e-3)).model
+    assert model.pieces[0].frame.box[0][1] < end / 100 and error(model) < 5e-3
+
+
 def test_a_tolerance_stops_the_run_once_it_is_met():
     run = train(heat(exact={"u": "sin(pi*x)*exp(-0.1*pi^2*t)"}), Recipe(), Budget(work=50, tol=1e-4))
     assert run.status == "converged" and run.work < 2 and error(run.model) < 2e-4
