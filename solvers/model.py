@@ -15,7 +15,7 @@ from solvers.network.frame import Frame, sides_of
 from solvers.network.jets import Jets, jets_for
 from solvers.network.layers import Network
 from solvers.network.symbolic import coordinates
-from solvers.network.wedges import Wedge
+from solvers.network.wedges import Jump, Wedge
 from solvers.piece import Piece
 from solvers.problem.formula import Formulas
 from solvers.problem.load import parse_problem
@@ -23,7 +23,7 @@ from solvers.problem.problem import Array, Problem, Source
 from solvers.problem.symbols import Orders, inferred_symbol, jets_in, switch_symbol
 
 FORMAT = 2
-"""Format 1 has no wedges."""
+"""Format 1 has no wedges and no jumps."""
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ class Model:
 def _describe(piece: Piece) -> dict[str, Any]:
     frame = piece.frame
     fields = {name: getattr(frame, name) for name in ("box", "offsets", "scales", "built_in", "harmonics")}
-    features = {name: list(map(asdict, getattr(frame, name))) for name in ("corners", "wedges")}
+    features = {name: list(map(asdict, getattr(frame, name))) for name in ("corners", "wedges", "jumps")}
     return fields | features | {"network": asdict(piece.network)}
 
 
@@ -132,6 +132,7 @@ def _restore(problem: Problem, fields: dict[str, Any], weights: Array) -> Piece:
         harmonics=fields["harmonics"],
         corners=tuple(Corner(**corner) for corner in fields["corners"]),
         wedges=tuple(Wedge(**wedge) for wedge in fields.get("wedges", ())),
+        jumps=tuple(Jump(**jump) for jump in fields.get("jumps", ())),
     )
     network = Network(tuple(fields["network"]["sizes"]), fields["network"]["fourier"])
     return Piece(frame, network, torch.from_numpy(weights.copy()))

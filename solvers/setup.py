@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,7 +14,7 @@ from solvers.network.corners import corners_of
 from solvers.network.frame import Box, Frame
 from solvers.network.layers import Network
 from solvers.network.lift import built_in_conditions
-from solvers.network.wedges import wedges_of
+from solvers.network.wedges import jumps_of, wedges_of
 from solvers.phases.gauss_newton import gauss_newton
 from solvers.phases.protocol import Context
 from solvers.piece import Piece
@@ -56,9 +57,10 @@ def _along_features(frame: Frame, waves: Array) -> Array:
 class Builder:
     def __init__(self, problem: Problem, recipe: Recipe, sampler: Sampler, device: torch.device, meter: Meter) -> None:
         self.problem, self.recipe, self.sampler, self.device, self.meter = problem, recipe, sampler, device, meter
-        self._built_in = built_in_conditions(problem) if recipe.conditions == "auto" else ()
-        self._corners = corners_of(problem) if recipe.features != "plain" else ()
-        self._wedges = wedges_of(problem) if recipe.features != "plain" else ()
+        foreseen = {"corners": corners_of, "wedges": wedges_of, "jumps": jumps_of} if recipe.features != "plain" else {}
+        self._foreseen: dict[str, Any] = {name: find(problem) for name, find in foreseen.items()}
+        soft = recipe.conditions == "soft" or self._foreseen.get("jumps")
+        self._built_in = () if soft else built_in_conditions(problem)
 
     def start(self, box: Box, width: int, before: Piece | None) -> tuple[Piece, Array]:
         """An untrained piece, and the largest first-layer weight that a new unit should give each feature."""
@@ -66,13 +68,7 @@ class Builder:
         periodic = [wave for wave, axis in zip(waves, self.problem.axes, strict=True) if axis.periodic]
         harmonics = max(1, round(max(periodic, default=0) / np.pi * 0.5), round(self.recipe.frequency))
         built_in = tuple(index for index in self._built_in if frame.share_of(self.problem.conditions[index].place))
-        frame = replace(
-            frame,
-            built_in=built_in,
-            corners=self._corners,
-            wedges=self._wedges,
-            harmonics=min(_MOST_HARMONICS, harmonics),
-        )
+        frame = replace(frame, built_in=built_in, harmonics=min(_MOST_HARMONICS, harmonics), **self._foreseen)
 
         along = _along_features(frame, waves)
         fourier = self.recipe.features == "fourier" or (self.recipe.features == "auto" and along.max() > _OSCILLATORY)

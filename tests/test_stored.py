@@ -28,7 +28,7 @@ HOLDS = {
     "switch": lambda model: model.problem.switches,
     "kink": lambda model: model.problem.axes[0].periodic and model.pieces[0].frame.corners[0].kind == "kink",
     "layers": lambda model: {corner.kind for corner in model.pieces[0].frame.corners} == {"wall", "jump"},
-    "wedge": lambda model: model.pieces[0].frame.wedges,
+    "wedge": lambda model: model.pieces[0].frame.wedges and model.pieces[0].frame.jumps,
     "inferred": lambda model: model.inferred == pytest.approx({"k": 2, "a": 3}, rel=1e-3),
 }
 

@@ -12,7 +12,7 @@ from solvers.network.corners import Corner
 from solvers.network.jets import Jets
 from solvers.network.lift import OFFSET, face_value, lift
 from solvers.network.symbolic import coordinates, known_jets
-from solvers.network.wedges import Wedge
+from solvers.network.wedges import Jump, Wedge
 from solvers.problem.formula import Formulas
 from solvers.problem.problem import Array, Place, Problem
 
@@ -59,6 +59,8 @@ class Frame:
     """How many sines and cosines stand for a periodic axis."""
     corners: tuple[Corner, ...] = ()
     wedges: tuple[Wedge, ...] = ()
+    jumps: tuple[Jump, ...] = ()
+    """Known parts of the fields. With any, no condition is built in."""
 
     @cached_property
     def half(self) -> Array:
@@ -112,6 +114,8 @@ class Frame:
         else:
             lifted, mixing = np.zeros_like(gains), gains
             lifted[:, 0, 0] = self.offsets
+        for jump in self.jumps:
+            lifted = lifted + np.eye(len(gains))[jump.unknown, :, None, None] * jump.jets(self.problem, points, jets)
         owners = np.arange(len(sides) + 1).reshape(-1, 1, 1, 1) == sides.sum(0)
         heads = torch.as_tensor(owners, dtype=dtype, device=device) if len(sides) else None
         return Inputs(features, torch.as_tensor(lifted, device=device), torch.as_tensor(mixing, device=device), heads)

@@ -1,60 +1,73 @@
-"""Features for the points of a plane outline at which a diffusing field has an infinite gradient.
+"""The singular functions that a diffusing field has where two straight edges of a plane outline meet.
 
-In a wedge of angle ω the field goes as r^λ, with λ = π/ω, or half that if just one edge prescribes its value.
-That is singular at an inward corner, and where a prescribed value ends along a straight wall.
+In a wedge of angle ω the field goes as r^λ, with λ = π/ω, or half that if just one edge prescribes its value. That has
+an infinite gradient at an inward corner, and where a prescribed value ends along a wall; it becomes an input.
+Where the prescribed value jumps, the field goes as the polar angle. That part is known, and is added to the output.
 """
 
 import math
+from abc import abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from solvers.network.jets import Jets
-from solvers.problem.checks.operator import Operator, patch_of
-from solvers.problem.domain import Domain
+from solvers.network.openings import NEAR, Openings, Plane
+from solvers.problem.checks.operator import Operator
+from solvers.problem.probe import evaluate
 from solvers.problem.problem import Array, Problem
-from solvers.problem.region import parts_of
-from solvers.problem.shapes.protocol import Flat, Mask
-from solvers.problem.symbols import jets_in
+from solvers.problem.symbols import axis_symbol
 
-Plane = NDArray[np.complex128]
-"""Points or directions, as x + iy."""
-_MOST_WEDGES, _MOST_EDGES = 12, 600
+_MOST = 12
 _SINGULAR_BELOW = 0.85
-# As shares of the domain's size. The tip lies just outside, so that derivatives are finite on the whole outline.
-_NEAR, _TIP_OUTSIDE = 1e-4, 1e-12
+_NEARER, _ROUNDING = 1e-10, 1e-9
 
 
 @dataclass(frozen=True)
-class Wedge:
-    """The harmonic function Re exp(i phase) ((z - tip) / (z - pole))^exponent, which is cut only from tip to pole."""
+class _Harmonic:
+    """The real part of a function of (z - tip) / (z - pole), which is cut only from tip to pole."""
 
     tip_x: float
     tip_y: float
     pole_x: float
     pole_y: float
-    exponent: float
-    phase: float
 
     def jets(self, problem: Problem, points: Array, jets: Jets) -> Array:
         x, y = problem.space
         z = points[:, x] + 1j * points[:, y]
         near, far = z - complex(self.tip_x, self.tip_y), z - complex(self.pole_x, self.pole_y)
-        power = np.exp(1j * self.phase) * (near / far) ** self.exponent
+        derivatives = {n: self._derivative(n, near, far) for n in {orders[x] + orders[y] for orders in jets.orders}}
         out = np.zeros((len(jets), len(points)))
         for row, orders in zip(out, jets.orders, strict=True):
-            if (n := orders[x] + orders[y]) == sum(orders):
-                leibniz = sum(
-                    math.comb(n, k)
-                    * _falling(self.exponent, k)
-                    * _falling(-self.exponent, n - k)
-                    / near**k
-                    / far ** (n - k)
-                    for k in range(n + 1)
-                )
-                row[:] = (1j ** orders[y] * power * leibniz).real
+            if orders[x] + orders[y] == sum(orders):
+                row[:] = (1j ** orders[y] * derivatives[sum(orders)]).real
         return out
+
+    @abstractmethod
+    def _derivative(self, n: int, near: Plane, far: Plane) -> Plane: ...
+
+
+@dataclass(frozen=True)
+class Wedge(_Harmonic):
+    exponent: float
+    phase: float
+
+    def _derivative(self, n: int, near: Plane, far: Plane) -> Plane:
+        leibniz = sum(
+            math.comb(n, k) * _falling(self.exponent, k) * _falling(-self.exponent, n - k) / near**k / far ** (n - k)
+            for k in range(n + 1)
+        )
+        return np.exp(1j * self.phase) * (near / far) ** self.exponent * leibniz
+
+
+@dataclass(frozen=True)
+class Jump(_Harmonic):
+    unknown: int
+    rise: float
+    """Of the unknown, for each radian round the tip."""
+
+    def _derivative(self, n: int, near: Plane, far: Plane) -> Plane:
+        return -1j * self.rise * (_falling(-1, n - 1) * (near**-n - far**-n) if n else np.log(near / far))
 
 
 def _falling(start: float, count: int) -> float:
@@ -63,86 +76,65 @@ def _falling(start: float, count: int) -> float:
 
 def wedges_of(problem: Problem) -> tuple[Wedge, ...]:
     """The strongest singularities first."""
-    if len(problem.space) != 2 or problem.switches:
-        return ()
     operator = Operator(problem)
-    domain = operator.domain
-    size = float(domain.length[list(domain.space)].min())
-    tips, firsts, angles = _openings(problem, domain, _NEAR * size)
-    lasts, outwards = firsts * np.exp(1j * angles), -firsts * np.exp(0.5j * angles)
-    singular = {}
-    for unknown in (unknown for unknown in range(len(problem.unknowns)) if _diffuses(operator, unknown)):
-        held = _held(problem, domain, unknown, tips + _NEAR * size * firsts, -1j * firsts)
-        mixed = held != _held(problem, domain, unknown, tips + _NEAR * size * lasts, 1j * lasts)
-        exponents = np.pi / angles / (1 + mixed)
-        for i in np.flatnonzero(exponents < _SINGULAR_BELOW):
-            phase = exponents[i] * angles[i] / 2 - np.pi / 2 * held[i]
-            singular[np.round(tips[i] / size, 6), held[i], mixed[i]] = (exponents[i], i, phase)
-    wedges = []
-    for exponent, i, phase in sorted(singular.values())[:_MOST_WEDGES]:
-        tip = tips[i] + _TIP_OUTSIDE * size * outwards[i]
-        pole = tips[i] + _clear_way(domain, tips[i], outwards[i], size) / 2 * outwards[i]
-        wedges.append(Wedge(*map(float, (tip.real, tip.imag, pole.real, pole.imag, exponent, phase))))
-    return tuple(wedges)
-
-
-def _diffuses(operator: Operator, unknown: int) -> bool:
-    """Whether the highest derivatives in space of some equation are a multiple of this unknown's Laplacian."""
-    x, y = operator.problem.space
-    for equation in range(len(operator.problem.equations)):
-        highest = {
-            (entry.jet.unknown, entry.jet.orders[x], entry.jet.orders[y]): entry.coefficient
-            for entry in operator.entries
-            if entry.equation == equation and entry.jet.orders[x] + entry.jet.orders[y] > 1
+    if not (unknowns := _diffusing(operator)):
+        return ()
+    openings, singular = Openings(problem), set()
+    for unknown in unknowns:
+        first, last = (
+            sum((covers for _, covers in openings.held(unknown, edge)), 0 * openings.angles) > 0 for edge in (0, 1)
+        )
+        exponents = np.pi / openings.angles / (1 + (first != last))
+        phases = exponents * openings.angles / 2 - np.pi / 2 * first
+        singular |= {
+            (float(exponents[i]), i, float(phases[i])) for i in np.flatnonzero(exponents < _SINGULAR_BELOW).tolist()
         }
-        if highest.keys() == {(unknown, 2, 0), (unknown, 0, 2)}:
-            one, other = (operator.values(each, operator.points) for each in highest.values())
-            return np.allclose(one, other, atol=0, equal_nan=True)
-    return False
+    return tuple(Wedge(*openings.cut(i), exponent, phase) for exponent, i, phase in sorted(singular)[:_MOST])
 
 
-def _openings(problem: Problem, domain: Domain, near: float) -> tuple[Plane, Plane, Array]:
-    """Where two straight edges meet on the outline: the points, and the domain's first direction and angle at each."""
-    covering = filter(None, (patch_of(condition).within for condition in problem.conditions))
-    shapes = dict.fromkeys([domain.box, *parts_of(domain.region), *covering])
-    flats = [piece for shape in shapes for piece in shape.pieces() if isinstance(piece, Flat)][:_MOST_EDGES]
-    starts = np.array([complex(*flat.corner) for flat in flats])
-    # A box without thickness still has ends, which cross the wall that it lies in.
-    ways = np.array([complex(*flat.edges[0]) or 1j * near * complex(*flat.normal) for flat in flats])
-    turns = ways[:, None] / ways
-    with np.errstate(all="ignore"):
-        shares = ((starts - starts[:, None]) / ways).imag / turns.imag
-    meets = (np.abs(shares - 0.5) < 0.5 + 1e-9) & (np.abs(turns.imag) > 1e-6 * np.abs(turns))
-    one, other = np.nonzero(np.triu(meets & meets.T))
-    tips = starts[one] + shares[one, other] * ways[one]
-
-    rays = np.sort(np.angle([ways[one], ways[other], -ways[one], -ways[other]]), axis=0)
-    sectors = (np.roll(rays, -1, axis=0) - rays) % (2 * np.pi)
-    middles = tips + near * np.exp(1j * (rays + sectors / 2))
-    inside = domain.inside(_points(domain, middles.ravel())).reshape(middles.shape)
-    enters = inside & ~np.roll(inside, 1, axis=0)
-    once = enters.sum(0) == 1
-    return tips[once], np.exp(1j * (rays * enters).sum(0))[once], (sectors * inside).sum(0)[once]
+def jumps_of(problem: Problem) -> tuple[Jump, ...]:
+    """Of steady fields whose gradient no other equation takes: elsewhere the jump would only move its singularity."""
+    operator = Operator(problem)
+    if problem.time is not None or not (unknowns := _diffusing(operator)):
+        return ()
+    openings, jumps = Openings(problem), []
+    for unknown in unknowns:
+        if (
+            len({each.equation for each in operator.entries if each.jet.unknown == unknown and any(each.jet.orders)})
+            > 1
+        ):
+            continue
+        near, nearer = ([_value(operator, openings, unknown, edge, at) for edge in (0, 1)] for at in (NEAR, _NEARER))
+        rises = nearer[1] - nearer[0]
+        # A continuous value's difference shrinks with the distance.
+        least = np.abs(near[1] - near[0]) / 2 + _ROUNDING * np.abs(nearer).sum(0)
+        jumps += [
+            (i, unknown, float(rises[i] / openings.angles[i])) for i in np.flatnonzero(np.abs(rises) > least).tolist()
+        ]
+    return tuple(Jump(*openings.cut(i), unknown, rise) for i, unknown, rise in jumps[:_MOST])
 
 
-def _held(problem: Problem, domain: Domain, unknown: int, places: Plane, normals: Plane) -> Mask:
-    """Whether a condition prescribes the unknown's value at each of these places on the outline."""
-    points, held = _points(domain, places), np.zeros(len(places), dtype=bool)
-    directions = _points(domain, normals) - _points(domain, 0 * normals)
-    for condition in problem.conditions:
-        if all(jet.unknown == unknown and not any(jet.orders) for jet in jets_in(condition.residual).values()):
-            held |= patch_of(condition).covers(points, directions)
-    return held
+def _value(operator: Operator, openings: Openings, unknown: int, edge: int, distance: float) -> Array:
+    """What is prescribed along an edge; NaN unless that is a function of position alone."""
+    symbol, points = operator.value_symbol(unknown), openings.along(edge, distance)
+    values, position = np.full(len(points), np.nan), set(map(axis_symbol, operator.problem.space))
+    for condition, covers in openings.held(unknown, edge):
+        slope = condition.residual.diff(symbol)
+        if slope.is_number and slope != 0 and condition.residual.free_symbols <= position | {symbol}:
+            values[covers] = -evaluate(condition.residual, points[covers], given={symbol: 0.0}) / float(slope)
+    return values
 
 
-def _clear_way(domain: Domain, tip: complex, direction: complex, most: float) -> float:
-    """How far a ray that leaves the domain goes before it comes back in."""
-    distances = most * np.geomspace(_NEAR, 1, 512)
-    return distances[domain.inside(_points(domain, tip + distances * direction))].min(initial=most)
-
-
-def _points(domain: Domain, places: Plane) -> Array:
-    """Places in the plane, in the middle of any other axes."""
-    points = np.tile(domain.low + domain.length / 2, (len(places), 1))
-    points[:, domain.space] = np.column_stack([places.real, places.imag])
-    return points
+def _diffusing(operator: Operator) -> list[int]:
+    """The unknowns whose Laplacian in a plane is, up to a factor, all the highest derivatives of some equation."""
+    problem, unknowns = operator.problem, set()
+    if len(problem.space) != 2 or problem.switches:
+        return []
+    x, y = problem.space
+    for equation in range(len(problem.equations)):
+        highest = [e for e in operator.entries if e.equation == equation and e.jet.orders[x] + e.jet.orders[y] > 1]
+        if sorted((e.jet.orders[x], e.jet.orders[y]) for e in highest) == [(0, 2), (2, 0)]:
+            one, other = (operator.values(entry.coefficient, operator.points) for entry in highest)
+            if highest[0].jet.unknown == highest[1].jet.unknown and np.allclose(one, other, atol=0, equal_nan=True):
+                unknowns.add(highest[0].jet.unknown)
+    return sorted(unknowns)

@@ -1,11 +1,11 @@
-"""Inward corners, and places where a prescribed value ends, get the singular function that the field has there."""
+"""Inward corners, and places where a prescribed value ends or jumps, get the singular function that the field has there."""
 
 import numpy as np
 import pytest
 
 import pinnsmith
 from solvers.network.jets import jets_for
-from solvers.network.wedges import wedges_of
+from solvers.network.wedges import jumps_of, wedges_of
 from solvers.problem.domain import domain_of, spread
 from tests.training.problems import stated
 
@@ -53,12 +53,29 @@ def test_singular_points_are_found_with_their_exponents(problem, expected):
     np.testing.assert_allclose(found, expected, atol=1e-8)
 
 
+@pytest.mark.parametrize(
+    ("problem", "expected"),
+    [
+        (plane(None, [*HELD, "u = cos(pi*x/2) at y = 1"]), []),
+        (plane(None, ["u = 0.1 + 0.2 on boundary", "u = 0.3 at y = 1"]), []),
+        (plane(None, [*HELD, "2*u = 1 + x at y = 1"]), [(1, 1, -2 / np.pi)]),
+        (plane(None, [*HELD, "u = 3 on right"]), [(0, -1, -3 / np.pi), (1, -1, 6 / np.pi)]),
+        (plane(None, [*HELD, "u = a at y = 1"], domain=SQUARE | {"a": [1, 2]}), []),
+    ],
+)
+def test_jumps_of_a_prescribed_value_are_found_with_their_sizes(problem, expected):
+    found = sorted(np.round([jump.tip_x, jump.tip_y, jump.rise], 9).tolist() for jump in jumps_of(problem))
+    np.testing.assert_allclose(found, expected, atol=1e-8)
+
+
 def test_a_feature_has_the_derivatives_that_it_states_and_no_cut_inside_the_domain():
-    problem, jets, step = plane("plate - flue"), jets_for([(4, 0), (2, 2), (0, 4)]), 1e-6
+    problem, jets, step = plane("plate - flue", [*HELD, "u = 1 at y = 0.3"]), jets_for([(4, 0), (2, 2), (0, 4)]), 1e-6
     points = 2 * spread(500, 2) - 1
     points = points[domain_of(problem).inside(points / 1.1)]
     turn = np.linspace(0, 2 * np.pi, 2000)
-    for wedge in wedges_of(problem):
+    singular = wedges_of(problem) + jumps_of(problem)
+    assert len(singular) == 6
+    for wedge in singular:
         for lower, axis in [((0, 0), 0), ((1, 0), 1), ((1, 2), 0), ((0, 3), 1)]:
             shift, higher = step * np.eye(2)[axis], tuple(np.add(lower, np.eye(2, dtype=int)[axis]))
             change = wedge.jets(problem, points + shift, jets) - wedge.jets(problem, points - shift, jets)
@@ -73,6 +90,7 @@ def test_a_feature_has_the_derivatives_that_it_states_and_no_cut_inside_the_doma
     [
         ("plate - notch", ["u = g on boundary"], "(x^2 + y^2)^(1/3)*cos(2/3*atan2(x - y, -x - y))"),
         (None, HALF_HELD, ROOT),
+        (None, ["u = g on boundary", "u = 0 on right", "u = 1 on left"], "atan2(y + 1, x)/pi"),
     ],
 )
 def test_a_field_with_an_infinite_gradient_is_solved_and_its_error_is_known(region, conditions, exact):
