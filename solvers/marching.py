@@ -1,5 +1,7 @@
 """Windows of time, as long as a small network can follow, found by trying."""
 
+import sympy
+
 from solvers.network.symbolic import flips
 from solvers.problem.problem import Problem
 from solvers.terms import time_orders
@@ -26,13 +28,21 @@ def can_march(problem: Problem) -> bool:
     return all(condition.place.fixed.get(time, start) == start for condition in problem.conditions)
 
 
+def _levels(problem: Problem) -> list[sympy.Expr]:
+    """Functions that change sign where an equation jumps. Pulses and sawteeth, made with `floor`, have no switch."""
+    equations = sympy.Tuple(*(equation.residual for equation in problem.equations))
+    tests = [test.lhs - test.rhs for test in equations.atoms(sympy.core.relational.Relational)]
+    teeth = [sympy.sin(sympy.pi * step.args[0]) for step in equations.atoms(sympy.floor)]
+    return [*(switch.level for switch in problem.switches), *tests, *teeth]
+
+
 def march(trainer: Trainer, method: str) -> None:
     """Cover the time range roughly, starting from one window over all of it. One that resists is cut short."""
     time, clock = trainer.problem.time, trainer.clock
     assert time is not None
     axis, window = trainer.problem.axes[time], trainer.windows[0]
     whole, width = axis.high - axis.low, float(trainer.recipe.width)
-    switching = flips((switch.level for switch in trainer.problem.switches), time, axis)
+    switching = flips(_levels(trainer.problem), time, axis)
     transients = Transients(time)
     while True:
         start, stop = window.best.frame.box[time]
@@ -64,7 +74,9 @@ def march(trainer: Trainer, method: str) -> None:
             longer = length * (1.5 if settled and stints == 1 else 1)
             start, length = stop, max(longer, min(shortest, 3 * length), transients.next_length(length))
         # Windows end where the equations switch, if the budget can pay for that.
-        end = next((flip for flip in switching if flip > start + min(shortest, length) / 4), axis.high)
+        ahead = [flip for flip in switching if flip > start + whole * _SHORTEST_FIRST]
+        too_near = min(shortest, length) / 4 if len(ahead) * shortest > axis.high - start else 0
+        end = next((flip for flip in ahead if flip > start + too_near), axis.high)
         count = max(1, round((end - start) / length))
         stop = end if count == 1 else start + (end - start) / count
         trainer.note("window", start=start, stop=stop)

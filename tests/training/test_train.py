@@ -72,6 +72,13 @@ def test_windows_end_where_the_equation_switches():
     assert {piece.frame.box[0][1] for piece in model.pieces} >= set(range(1, 9)) and error(model) < 1e-3
 
 
+def test_windows_end_where_short_pulses_begin_and_end():
+    problem = stated("u' + 1.5*u = where(mod(t, 12) < 0.25, 400, 0)", ["u = 0 at t = 0"], {"t": [0, 36]})
+    model = train(problem, Recipe(), Budget(work=20, tol=1e-3)).model
+    assert {round(piece.frame.box[0][1], 9) for piece in model.pieces} >= {0.25, 12, 12.25, 24, 24.25}
+    assert error(model) < 2e-3
+
+
 @pytest.mark.parametrize(
     ("equations", "end"),
     [

@@ -1,4 +1,4 @@
-"""Inward corners, and places where a prescribed value ends or jumps, get the singular function that the field has there."""
+"""Inward corners, and places where a prescribed value ends or jumps, get the singular function of the field."""
 
 import numpy as np
 import pytest
