@@ -16,7 +16,7 @@ from solvers.network.openings import NEAR, Openings, Plane
 from solvers.problem.checks.operator import Operator
 from solvers.problem.probe import evaluate
 from solvers.problem.problem import Array, Problem
-from solvers.problem.symbols import axis_symbol
+from solvers.problem.symbols import axis_symbol, jets_in
 
 _MOST = 12
 _SINGULAR_BELOW = 0.85
@@ -93,25 +93,26 @@ def wedges_of(problem: Problem) -> tuple[Wedge, ...]:
 
 
 def jumps_of(problem: Problem) -> tuple[Jump, ...]:
-    """Of steady fields whose gradient no other equation takes: elsewhere the jump would only move its singularity."""
+    """Of steady fields alone: at a start in time, the network would have to undo the jump."""
     operator = Operator(problem)
-    if problem.time is not None or not (unknowns := _diffusing(operator)):
+    unknowns = [unknown for unknown in _diffusing(operator) if _linear_in_its_derivatives(operator, unknown)]
+    if problem.time is not None or not unknowns:
         return ()
     openings, jumps = Openings(problem), []
     for unknown in unknowns:
-        if (
-            len({each.equation for each in operator.entries if each.jet.unknown == unknown and any(each.jet.orders)})
-            > 1
-        ):
-            continue
         near, nearer = ([_value(operator, openings, unknown, edge, at) for edge in (0, 1)] for at in (NEAR, _NEARER))
         rises = nearer[1] - nearer[0]
         # A continuous value's difference shrinks with the distance.
-        least = np.abs(near[1] - near[0]) / 2 + _ROUNDING * np.abs(nearer).sum(0)
-        jumps += [
-            (i, unknown, float(rises[i] / openings.angles[i])) for i in np.flatnonzero(np.abs(rises) > least).tolist()
-        ]
+        jumping = np.abs(rises) > np.abs(near[1] - near[0]) / 2 + _ROUNDING * np.abs(nearer).sum(0)
+        jumps += [(i, unknown, float(rises[i] / openings.angles[i])) for i in np.flatnonzero(jumping).tolist()]
     return tuple(Jump(*openings.cut(i), unknown, rise) for i, unknown, rise in jumps[:_MOST])
+
+
+def _linear_in_its_derivatives(operator: Operator, unknown: int) -> bool:
+    """And in one equation alone. Otherwise the field is another function of the angle, as under a cavity's lid."""
+    entries = [entry for entry in operator.entries if entry.jet.unknown == unknown and any(entry.jet.orders)]
+    own = [jet for jet in jets_in(*(entry.coefficient for entry in entries)).values() if jet.unknown == unknown]
+    return len({entry.equation for entry in entries}) == 1 and not own
 
 
 def _value(operator: Operator, openings: Openings, unknown: int, edge: int, distance: float) -> Array:

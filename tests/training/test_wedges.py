@@ -60,6 +60,7 @@ def test_singular_points_are_found_with_their_exponents(problem, expected):
         (plane(None, ["u = 0.1 + 0.2 on boundary", "u = 0.3 at y = 1"]), []),
         (plane(None, [*HELD, "2*u = 1 + x at y = 1"]), [(1, 1, -2 / np.pi)]),
         (plane(None, [*HELD, "u = 3 on right"]), [(0, -1, -3 / np.pi), (1, -1, 6 / np.pi)]),
+        (plane(None, [*HELD, "u = 1 at y = 1"], "div((1 + u)*grad(u)) = 0"), []),
         (plane(None, [*HELD, "u = a at y = 1"], domain=SQUARE | {"a": [1, 2]}), []),
     ],
 )
