@@ -38,7 +38,7 @@ class Size:
     published_seeds: int
 
 
-SMALL = Size({"width": 16, "depth": 4, "points": 750}, 20, 120, 40, 150, 1)
+SMALL = Size({"width": 20, "depth": 3, "points": 1200}, 30, 120, 40, 150, 1)
 FULL = Size(PUBLISHED_NETWORK | {"points": 4096}, 600, 3000, 600, 3000, 5)
 
 
