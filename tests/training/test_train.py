@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from solvers.errors import InputError
-from solvers.model import Model
+from solvers.model import FORMAT, Model
 from solvers.problem.load import load_problem
 from solvers.progress import Budget
 from solvers.recipe import BUILT_IN, Recipe, load_recipe
@@ -123,9 +123,9 @@ def test_a_marched_model_survives_storage_and_a_newer_format_is_refused(monkeypa
     times = 20 * POINTS[:, :1]
     np.testing.assert_array_equal(Model.from_bytes(model.to_bytes()).values(times, (1,)), model.values(times, (1,)))
     with monkeypatch.context() as patch:
-        patch.setattr("solvers.model.FORMAT", 2)
+        patch.setattr("solvers.model.FORMAT", FORMAT + 1)
         newer = model.to_bytes()
-    with pytest.raises(InputError, match="format 2"):
+    with pytest.raises(InputError, match=f"format {FORMAT + 1}"):
         Model.from_bytes(newer)
     with pytest.raises(InputError, match="damaged"):
         Model.from_bytes(newer[:100])
