@@ -1,7 +1,7 @@
 """From trials to importances, with what is and is not known about them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 
 import numpy as np
 from optuna.trial import FrozenTrial, TrialState
@@ -40,6 +40,10 @@ class Share:
         low, middle, high = 1000 * np.clip([ends.min(), np.median(both), ends.max()], 0, 1)
         # Three digits are all that the draws resolve; the interval is rounded outwards.
         return cls(round(middle) / 1000, int(low) / 1000, int(np.ceil(high)) / 1000)
+
+    def at_least(self, part: "Share") -> "Share":
+        """Each share's draws are shifted by their own amount, which can leave a whole below its part."""
+        return Share(*map(max, astuple(self), astuple(part)))
 
 
 @dataclass(frozen=True)
@@ -101,12 +105,13 @@ def analyse(
     batches = [surrogate.draw(DRAWS) for _ in range(BATCHES)]
     shares, forest = shares_of(space, batches, random), forest_importances(used, objective)
     names = [knob.name for knob in space.knobs]
-    order = sorted(range(len(names)), key=lambda index: -Share.of(shares.main[index]).importance)
+    mains = [Share.of(draws) for draws in shares.main]
+    order = sorted(range(len(names)), key=lambda index: -mains[index].importance)
     importances = [
         Importance(
             names[one],
-            Share.of(shares.main[one]),
-            Share.of(np.maximum(shares.total[one], shares.main[one])),
+            mains[one],
+            Share.of(np.maximum(shares.total[one], shares.main[one])).at_least(mains[one]),
             forest.get(names[one]),
             [names[other] for other in order if other != one and _tied(shares.main[one], shares.main[other])],
         )

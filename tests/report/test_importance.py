@@ -48,6 +48,12 @@ def test_mixed_knobs_are_shared_out_with_half_the_error_of_the_forest(sampler, p
     assert sum(found[name].main.low <= share <= found[name].main.high for name, share in known.shares.items()) >= 5
 
 
+@pytest.mark.parametrize("trials", [12, 15, 18])
+def test_a_total_effect_is_never_below_its_main_effect(trials):
+    for each in by_name(foreign_study(KNOWN["ishigami"].objective, trials)).values():
+        assert all(getattr(each.total, part) >= getattr(each.main, part) for part in ("low", "importance", "high"))
+
+
 def test_log_scales_count_by_decades():
     def objective(trial):
         logs = math.log10(trial.suggest_float("rate", 1e-8, 1, log=True)) / 8
