@@ -28,8 +28,8 @@ from solvers.textfile import located
 MAX_SPACE = 3
 
 
-def build(file: ProblemFile, source: Source) -> Problem:
-    scope = Scope(file)
+def build(file: ProblemFile, source: Source, strict: bool) -> Problem:
+    scope = Scope(file, strict)
     as_written = [_equation(text, scope) for text in file.equations]
     _refuse_flat_radius(scope, as_written)
     domain, shapes = _domain(file, scope, as_written)

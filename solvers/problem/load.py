@@ -55,7 +55,7 @@ def _find(problem: str | Path) -> Path:
 
 def _parse(source: Source, check: bool = True) -> Problem:
     try:
-        problem = build(validate(parse_toml(source.text)), source)
+        problem = build(validate(parse_toml(source.text)), source, strict=check)
         return checked(problem) if check else problem
     except RecursionError:
         raise InputError("with its definitions put in, an expression is nested too deeply") from None

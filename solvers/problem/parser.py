@@ -13,6 +13,7 @@ from solvers.problem.nodes import Choice, bounded, number
 from solvers.problem.tokens import Token, tokenize
 
 MAX_DEPTH = 40
+_ONE_VALUE = "Use div(...), dot(a, b) or a component."
 
 T = TypeVar("T")
 Value: TypeAlias = sympy.Expr | tuple[sympy.Expr, ...]
@@ -20,10 +21,14 @@ Value: TypeAlias = sympy.Expr | tuple[sympy.Expr, ...]
 
 
 class Names(Protocol):
+    strict: bool
+    """False for a stored model's text, which must go on meaning what it was trained on."""
+
     def respelled(self, text: str) -> str: ...
     def value(self, name: str) -> Value: ...
     def function(self, name: str) -> Callable[..., Value]: ...
     def primed(self, operand: sympy.Expr) -> sympy.Expr: ...
+    def subscripted(self, operand: sympy.Expr, subscript: str) -> sympy.Expr: ...
 
 
 class Cursor:
@@ -36,12 +41,16 @@ class Cursor:
     def next(self) -> Token:
         return self._tokens[self._index]
 
+    @property
+    def last(self) -> Token:
+        return self._tokens[self._index - 1]
+
     def take(self, *texts: str) -> str | None:
         """Step over the next token if it is one of these."""
         if self.next.text not in texts:
             return None
         self._index += 1
-        return self._tokens[self._index - 1].text
+        return self.last.text
 
     def expect(self, text: str) -> None:
         if not self.take(text):
@@ -65,7 +74,7 @@ class Cursor:
         return result
 
     def unexpected(self, wanted: str) -> InputError:
-        found, before = self.next, self._tokens[self._index - 1]
+        found, before = self.next, self.last
         hint = None
         if found.text in ("==", "!="):
             hint = "An equation has one =, and a test uses <, <=, > or >=."
@@ -93,7 +102,7 @@ def scalar(value: Value) -> sympy.Expr:
     if not isinstance(value, tuple):
         return value
     if len(value) != 1:
-        raise InputError("a vector stands where one value is needed", hint="Use div(...), dot(a, b) or a component.")
+        raise InputError("a vector stands where one value is needed", hint=_ONE_VALUE)
     return value[0]
 
 
@@ -175,9 +184,21 @@ class Parser(Cursor):
         if self.take("∇"):
             return self._nabla()
         base = self._atom()
+        if self.last.text in (")", "]") and self.next.text.startswith("_"):
+            if self.last.text == ")" and isinstance(base, tuple):
+                raise InputError(f"{self.next.text} on a vector could be a component or a derivative", hint=_ONE_VALUE)
+            base = self._names.subscripted(scalar(base), self.name("a subscript"))
         while self.take("'"):
             base = self._names.primed(scalar(base))
-        return bounded(power(scalar(base), scalar(self._signed()))) if self.take("^") else base
+        return bounded(power(scalar(base), self._exponent())) if self.take("^") else base
+
+    def _exponent(self) -> sympy.Expr:
+        """In u²ₓ or u²' the mark would otherwise fall on the 2, and make it 0."""
+        exponent, mark = scalar(self._signed()), self.last.text
+        subscript = mark[0] == "_" and self._tokens[self._index - 2].text in ")]"
+        if subscript or (mark == "'" and exponent.is_number and self._names.strict):
+            raise InputError(f"it is not clear what {mark} acts on", hint=f"Write (u^2){mark} or (u{mark})^2.")
+        return exponent
 
     def _nabla(self) -> Value:
         """∇u, ∇·(...), ∇²u and ∇⁴u. Each acts on one name or bracket, and must leave no doubt which."""

@@ -24,8 +24,8 @@ _POINT_SOURCES = ("delta", "dirac", "diracdelta", "dirac_delta")
 
 
 class Scope:
-    def __init__(self, file: ProblemFile) -> None:
-        self.axes = list(file.domain)
+    def __init__(self, file: ProblemFile, strict: bool = True) -> None:
+        self.axes, self.strict = list(file.domain), strict
         self.diverged_along: set[int] = set()
         """The axes that lap or div has acted along."""
         self._file = file
@@ -85,6 +85,11 @@ class Scope:
         if axis is None:
             raise InputError("a prime does not say which axis is meant", hint=f"Write it like u_{self.axes[0]}.")
         return derivative(operand, axis)
+
+    def subscripted(self, operand: sympy.Expr, subscript: str) -> sympy.Expr:
+        if not (found := split_derivative(f"u{subscript}", ["u"], self.axes)):
+            raise InputError(f"{subscript} names no axis", hint=f"The axes in [domain] are {', '.join(self.axes)}.")
+        return bounded(reduce(derivative, found[1], operand))
 
     def _resolve(self, name: str) -> Value:
         if name in self._open:

@@ -64,6 +64,9 @@ def value(text, x=X):
         ("where(max(abs(x - 1), y/2) < 0.6, 1, 2)", 2),
         ("(x < y)*4 + sign(x - 0.3) + step(x - 0.3) + min(x, y, t)", 5 + T),
         ("mod(x, 0.25) + ceil(x) + log10(100*x)", 0.05 + 1 + math.log10(30)),
+        ("(y*f_y)_x + (f/2)_xy", 6 * X**2 * Y**2 + 3 * X**2 * Y),
+        ("-(x²)ₓ^2 + [t*f]_{t} + sin(x)_x", -4 * X**2 + X**3 * Y**2 + math.cos(X)),
+        ("2^((x^2)_x) + 2^f_y", 2 ** (2 * X) + 2 ** (2 * X**3 * Y)),
         ("f_xxy", 12 * X * Y),
         ("∂²f/∂x∂y + f_{x}", 6 * X**2 * Y + 3 * X**2 * Y**2),
         ("df/dx + d²f/dy² - d^3f/dx^3", 3 * X**2 * Y**2 + 2 * X**3 - 6 * Y**2),
@@ -105,6 +108,11 @@ def test_derivatives_of_every_function_match_differences(name):
         ("d²u/dx", "d is not declared"),
         ("cos(40°)", "radians"),
         ("u_z", "along the axes"),
+        ("(u^2)_z", "names no axis"),
+        ("u²ₓ", r"\(u\^2\)_x or \(u_x\)\^2"),
+        ("u^(x^2)_x", "what _x acts on"),
+        ("grad(u)_x", "component or a derivative"),
+        ("(u_xx)_xxx", "order 4"),
         ("u'", "which axis"),
         ("0,5*x", "with a point"),
         ("9^9^9^9", "not a finite"),
@@ -128,6 +136,18 @@ def test_derivatives_of_every_function_match_differences(name):
 def test_bad_text_is_refused_with_a_hint(text, message):
     with pytest.raises(InputError, match=message):
         value(text)
+
+
+def test_a_prime_after_a_fixed_exponent_is_refused_except_in_a_stored_model():
+    def source(equation):
+        text = f'unknowns = "y"\nequations = "{equation}"\nconditions = "y = 1 at x = 0"\n[domain]\nx = [0, 1]'
+        return Source("mine", text, {})
+
+    assert parse_problem(source("2^y' = y")).equations
+    with pytest.raises(InputError, match="what ' acts on"):
+        parse_problem(source("y' = y²'"))
+    stored, meant = (parse_problem(source(text), check=False).equations[0] for text in ("y' = y²'", "y' = 1"))
+    assert (stored.residual - meant.residual).is_zero
 
 
 def test_expressions_that_double_are_refused():
