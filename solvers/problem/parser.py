@@ -82,6 +82,8 @@ class Cursor:
             hint = "Write a = b = 0 as two entries."
         elif found.text == "," and before.kind == "number":
             hint = "Write decimals with a point: 0.5."
+        elif found.text.startswith("_"):
+            hint = f"Put what is differentiated in brackets: (u^2){found.text}."
         elif found.text == "|":
             hint = "Write |a| as abs(a)."
         elif found.text.lower() in ("for", "when", "in", "if", "along") or found.text in ("At", "AT", "On", "ON"):

@@ -108,6 +108,7 @@ def test_derivatives_of_every_function_match_differences(name):
         ("d²u/dx", "d is not declared"),
         ("cos(40°)", "radians"),
         ("u_z", "along the axes"),
+        ("u^2_x", "in brackets"),
         ("(u^2)_z", "names no axis"),
         ("u²ₓ", r"\(u\^2\)_x or \(u_x\)\^2"),
         ("u^(x^2)_x", "what _x acts on"),
