@@ -141,8 +141,7 @@ def test_bad_text_is_refused_with_a_hint(text, message):
 
 def test_a_prime_after_a_fixed_exponent_is_refused_except_in_a_stored_model():
     def source(equation):
-        text = f'unknowns = "y"\nequations = "{equation}"\nconditions = "y = 1 at x = 0"\n[domain]\nx = [0, 1]'
-        return Source("mine", text, {})
+        return Source("mine", text_of(equation, "y = 1 at x = 0", axes="x", unknowns="y"), {})
 
     assert parse_problem(source("2^y' = y")).equations
     with pytest.raises(InputError, match="what ' acts on"):
