@@ -14,14 +14,14 @@ import numpy as np
 import torch
 
 from benchmarks.runs import alone, pin
-from solvers.device import CPU
-from solvers.linalg import lower_gram
+from solvers.compute.device import CPU
+from solvers.compute.linalg import lower_gram
 from solvers.phases.gauss_newton import gauss_newton
 from solvers.problem.load import load_problem
 from solvers.progress import Budget
 from solvers.recipe import BUILT_IN
-from solvers.trainer import Trainer
-from solvers.window import Window
+from solvers.training.trainer import Trainer
+from solvers.training.window import Window
 
 SMALL, LARGE = {"width": 20, "depth": 3, "points": 2560}, {"width": 70, "depth": 4, "points": 4096}
 

@@ -16,8 +16,8 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from tests.postgres import Postgres
-from tests.service.harness import PINNSMITH, Bench, assert_whole, setbacks
+from tests.support.harness import PINNSMITH, Bench, assert_whole, setbacks
+from tests.support.postgres import Postgres
 
 MACHINES = ("database", "head", "first", "second", "client")
 ADDRESS = {name: f"10.99.0.{number}" for number, name in enumerate(MACHINES, 1)}

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import psutil
 
-from study import records
-from tests.service.harness import PINNSMITH, Bench, stored_trials
+from study.store import records
+from tests.support.harness import PINNSMITH, Bench, stored_trials
 
 
 def measure(problem: str, space: str, workers: int, trials: int, budget: float) -> float:

@@ -12,14 +12,16 @@ from benchmarks.inverse_problems import CASES, drawn, truth
 from benchmarks.runs import Results, Row, pin
 from solvers.progress import Budget
 from solvers.recipe import Recipe
-from solvers.rescuing import METHOD
-from solvers.restarts import restart_if_lost
-from solvers.train import train
-from solvers.verdict import judge
+from solvers.training.rescuing import METHOD
+from solvers.training.restarts import restart_if_lost
+from solvers.training.train import train
+from solvers.verdict.verdict import judge
 
 FAILED = 0.1
 ARMS = {
-    "fresh starts": lambda: patch("solvers.train.rescue_constants", lambda trainer: restart_if_lost(trainer, METHOD)),
+    "fresh starts": lambda: patch(
+        "solvers.training.train.rescue_constants", lambda trainer: restart_if_lost(trainer, METHOD)
+    ),
     "rescue": nullcontext,
     "blind draws": lambda: patch("cma.CMAEvolutionStrategy.tell"),
 }

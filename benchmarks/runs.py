@@ -10,14 +10,14 @@ from typing import Any
 
 import torch
 
-from solvers.device import limited_threads
+from solvers.compute.device import limited_threads
 from solvers.problem.load import load_problem
 from solvers.progress import Budget, Record
 from solvers.recipe import load_recipe
 from solvers.reference import reference_for
-from solvers.score import residual_score
-from solvers.train import train
-from solvers.verdict import judge
+from solvers.training.train import train
+from solvers.verdict.score import residual_score
+from solvers.verdict.verdict import judge
 
 RESULTS = Path(__file__).with_name("results")
 Row = dict[str, Any]

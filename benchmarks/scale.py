@@ -10,8 +10,8 @@ from pathlib import Path
 
 import psutil
 
-from tests.postgres import Postgres
-from tests.service.harness import Bench, assert_whole, setbacks
+from tests.support.harness import Bench, assert_whole, setbacks
+from tests.support.postgres import Postgres
 
 
 def main() -> None:

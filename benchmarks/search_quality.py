@@ -17,20 +17,20 @@ from optuna.samplers import BaseSampler, RandomSampler
 from optuna.trial import TrialState
 
 from pinnsmith import defaults
-from pinnsmith.comparing import compare_recipes
-from pinnsmith.progress_display import progress_display
+from pinnsmith.terminal.search import progress_display
 from solvers.problem.load import load_problem
 from solvers.progress import History
 from solvers.recipe import BUILT_IN, Recipe
-from study import records
-from study.artifacts import read_artifact
 from study.identity import fingerprint
+from study.objective import Checkpoint, Result, Trainer, trainer_for
+from study.sampling import derived_seed, pruner_for, sampler_for, too_early_to_prune
 from study.space import Space
 from study.space_file import load_space
-from study.storage import open_storage, resolve_url
-from study.strategy import derived_seed, pruner_for, sampler_for, too_early_to_prune
-from study.training import Checkpoint, Result, Trainer, trainer_for
+from study.store import records
+from study.store.artifacts import read_artifact
+from study.store.storage import open_storage, resolve_url
 from study.trial import Plan, Timing
+from worker.compare import compare_recipes
 from worker.messages import Placement
 from worker.pool import Pool
 from worker.search import run_search

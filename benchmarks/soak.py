@@ -15,8 +15,8 @@ from pathlib import Path
 import psutil
 from optuna.trial import FrozenTrial, TrialState
 
-from tests.postgres import Postgres
-from tests.service.harness import Bench, assert_whole, setbacks, stored_trials
+from tests.support.harness import Bench, assert_whole, setbacks, stored_trials
+from tests.support.postgres import Postgres
 
 GRACE = 10
 FAULTS = {"kill worker": 6, "freeze worker": 2, "out of memory": 2, "outage": 3, "kill Ray": 1, "kill search": 1}

@@ -9,9 +9,9 @@ from typing import Any
 
 # Loaded on first use, so that the command line starts without torch or Ray.
 _HOMES = {
-    "solve": "pinnsmith.solving",
-    "load": "pinnsmith.solving",
-    "search": "pinnsmith.searching",
+    "solve": "pinnsmith.api.solve",
+    "load": "pinnsmith.api.solve",
+    "search": "pinnsmith.api.search",
     "InputError": "solvers.errors",
     "ServiceError": "study.errors",
 }

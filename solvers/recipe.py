@@ -9,8 +9,8 @@ import tomli_w
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from solvers.errors import InputError
+from solvers.io.textfile import located, read_toml
 from solvers.phases import PHASES
-from solvers.textfile import located, read_toml
 
 FORMAT = 1
 MAX_GIGABYTES = 8

@@ -11,17 +11,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from solvers.errors import InputError
-from solvers.model import Model
-from solvers.problem.domain import contains, domain_of
-from solvers.problem.naming import jet_named
+from solvers.io.textfile import located
+from solvers.model.model import Model
+from solvers.problem.algebra.naming import jet_named
+from solvers.problem.geometry.domain import contains, domain_of
+from solvers.problem.notation.tokens import plain
 from solvers.problem.problem import Array
-from solvers.problem.tokens import plain
 from solvers.progress import History
 from solvers.recipe import Recipe, read_recipe
-from solvers.textfile import located
 
 if TYPE_CHECKING:
-    from solvers.estimate import Estimate
+    from solvers.verdict.estimate import Estimate
 
 FORMAT = 1
 MODEL, RESULT, HISTORY, RECIPE = "model.safetensors", "result.json", "history.json", "recipe.toml"
@@ -47,7 +47,7 @@ class Solution:
     ) -> "Solution":
         """Judge a finished model without a reference, and only then score it against one. `facts` join the result."""
         from solvers.reference import reference_for
-        from solvers.verdict import TRUSTED_ERROR, judge
+        from solvers.verdict.verdict import TRUSTED_ERROR, judge
 
         verdict, error, relative_l2 = judge(model, seconds, estimate), None, None
         reasons = list(verdict.reasons)

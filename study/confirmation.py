@@ -6,7 +6,7 @@ from statistics import median
 import optuna
 from optuna.trial import FrozenTrial
 
-from study.records import CONFIRMATION, Candidate, leading
+from study.store.records import CONFIRMATION, Candidate, leading
 
 
 class Confirmation:

@@ -10,9 +10,9 @@ from optuna.storages import RDBStorage
 
 from solvers.errors import InputError
 from solvers.problem.problem import Source
-from study.records import SETTINGS, Settings, settings_of
 from study.space import SPACES, Space
-from study.storage import exclusive
+from study.store.records import SETTINGS, Settings, settings_of
+from study.store.storage import exclusive
 
 LONGEST_NAME = 200
 UNKNOWN = "unknown"

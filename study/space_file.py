@@ -7,8 +7,8 @@ from typing import Any
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
 from solvers.errors import InputError
+from solvers.io.textfile import read_toml
 from solvers.recipe import BUILT_IN, Recipe, load_recipe
-from solvers.textfile import read_toml
 from study.space import SPACES, Space, acts
 
 FORMAT = 1

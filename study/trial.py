@@ -16,12 +16,12 @@ from optuna.trial import FrozenTrial, TrialState
 from sqlalchemy.engine import URL
 
 from solvers.recipe import Recipe
-from study import records
 from study.errors import ServiceError
-from study.ledger import Ledger
+from study.objective import Result, Trainer, train_whole
+from study.sampling import derived_seed, pruner_for, sampler_for, suggest
 from study.space import Space
-from study.strategy import derived_seed, pruner_for, sampler_for, suggest
-from study.training import Result, Trainer, train_whole
+from study.store import records
+from study.store.ledger import Ledger
 
 _REREAD_SECONDS = 10
 

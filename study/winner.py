@@ -10,8 +10,8 @@ from optuna.storages import RDBStorage
 from solvers.errors import InputError
 from solvers.progress import History
 from solvers.recipe import Recipe
-from study import records
-from study.artifacts import read_artifact
+from study.store import records
+from study.store.artifacts import read_artifact
 
 
 @dataclass(frozen=True)

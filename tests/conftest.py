@@ -5,6 +5,8 @@ os.environ.pop("PINNSMITH_STORAGE", None)
 
 import pytest
 
+pytest_plugins = ["tests.support.browser"]
+
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
@@ -35,7 +37,7 @@ def private_cache(tmp_path_factory):
 @pytest.fixture(scope="session")
 def postgres():
     # Here, so that the solvers' tests run on a machine without psycopg2.
-    from tests.postgres import Postgres, binaries
+    from tests.support.postgres import Postgres, binaries
 
     if binaries() is None:
         pytest.skip("PostgreSQL's server is not installed")
@@ -59,3 +61,11 @@ def sqlite_url(tmp_path):
 @pytest.fixture(params=["sqlite", "postgres"])
 def storage_url(request):
     return request.getfixturevalue(f"{request.param}_url")
+
+
+@pytest.fixture
+def bench(tmp_path):
+    from tests.support.harness import Bench
+
+    with Bench(tmp_path) as bench:
+        yield bench

@@ -36,7 +36,7 @@ def main(pipe: Connection) -> None:
     import ray
 
     from worker.connection import connect, this_machine
-    from worker.tuning import run_jobs
+    from worker.tune_runner import run_jobs
 
     try:
         seats = connect(opening, lambda note: pipe.send(News("note", note)))

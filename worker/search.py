@@ -5,17 +5,17 @@ from functools import partial
 import optuna
 from optuna.trial import FrozenTrial, TrialState
 
-from study import records
 from study.confirmation import Confirmation
 from study.errors import ServiceError
 from study.identity import ensure_study, existing_study
-from study.ledger import Ledger
-from study.storage import is_sqlite, open_storage
-from study.strategy import derived_seed
+from study.sampling import derived_seed
+from study.store import records
+from study.store.ledger import Ledger
+from study.store.storage import is_sqlite, open_storage
 from study.trial import Plan, rerun
-from worker.batch import run_batch
 from worker.messages import Progress, Show
 from worker.pool import Pool
+from worker.retries import run_batch
 from worker.supervisor import Supervisor, missing_trials
 
 

@@ -10,9 +10,9 @@ from contextlib import suppress
 import optuna
 from optuna.trial import FrozenTrial, TrialState
 
-from study import records
 from study.errors import DatabaseAway, ServiceError
-from study.ledger import ATTEMPTS, Ledger
+from study.store import records
+from study.store.ledger import ATTEMPTS, Ledger
 from study.trial import Plan, run_trial
 from worker.messages import Outcome
 from worker.pool import Pool

@@ -18,9 +18,9 @@ from pathlib import Path
 import tomli_w
 
 from benchmarks.reproduction.claims import PUBLISHED, STUDY, claims
-from solvers.files import write_file
+from solvers.io.atomic import write_file
 from study.space import SPACES
-from tests.postgres import Postgres, binaries
+from tests.support.postgres import Postgres, binaries
 
 PARTS = ("study", "winner", "recipes", "published", "landscapes")
 PUBLISHED_NETWORK = {"width": 70, "depth": 4}

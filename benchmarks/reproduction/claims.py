@@ -12,8 +12,8 @@ import numpy as np
 from dashboards.table import Table
 from solvers.problem.load import load_problem
 from solvers.reference import reference_for
-from study import records
-from study.storage import find_study, open_storage
+from study.store import records
+from study.store.storage import find_study, open_storage
 
 Line = tuple[str, str, str]
 Run = dict[str, Any]

@@ -22,16 +22,16 @@ def best(
 
     Example: pinnsmith best --out winner
     """
-    from solvers.files import check_writable
-    from study.storage import find_study, open_storage
+    from solvers.io.atomic import check_writable
+    from study.store.storage import find_study, open_storage
     from study.winner import stored_winner
 
     check_writable(out, overwrite)
     database = open_storage(storage)
     winner = stored_winner(database, find_study(database, study))
 
-    from pinnsmith.output import write_solution
-    from solvers.model import Model
+    from pinnsmith.pages.output import write_solution
+    from solvers.model.model import Model
     from solvers.solution import Solution
 
     solution = Solution.assess(Model.from_bytes(winner.model), winner.history, winner.recipe, winner.facts)

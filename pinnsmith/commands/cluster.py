@@ -31,7 +31,7 @@ def schema(storage: Storage = None) -> None:
 
     Example: pinnsmith cluster schema --storage postgresql://pinnsmith@db/pinnsmith
     """
-    from study.storage import open_storage, shown
+    from study.store.storage import open_storage, shown
 
     print(f"The tables are in {shown(open_storage(storage, create=True).engine.url)}.")
 

@@ -27,7 +27,7 @@ def compare(
 
     Example: pinnsmith compare burgers --recipes adam,hybrid,auto --seeds 5 --out comparison
     """
-    from solvers.files import check_writable, write_directory
+    from solvers.io.atomic import check_writable, write_directory
     from worker.messages import Placement
     from worker.pool import Pool
 
@@ -35,10 +35,10 @@ def compare(
     if out is not None:
         check_writable(out, overwrite)
     with running.guarded(resumable=False), Pool(Placement(ray, workers, device, gpu_share), defaults.GRACE) as pool:
-        from pinnsmith.comparing import compare_recipes, named_recipes
-        from pinnsmith.progress_display import progress_display
+        from pinnsmith.terminal.search import progress_display
         from solvers.problem.load import load_problem
-        from study.training import trainer_for
+        from study.objective import trainer_for
+        from worker.compare import compare_recipes, named_recipes
 
         loaded, named = load_problem(problem), named_recipes(recipes.split(","))
         with progress_display() as show:
@@ -46,8 +46,8 @@ def compare(
             comparison: dict[str, Any] = {"problem": loaded.name, "budget": budget, "scoring": trainer.scoring}
             comparison |= compare_recipes(pool, trainer, named, seeds, show)
 
-    from pinnsmith.comparison_page import comparison_files, comparison_table
-    from pinnsmith.comparison_record import details_of
+    from pinnsmith.pages.comparison import comparison_files, comparison_table
+    from study.comparison import details_of
 
     comparison["runs"] = [run | details_of(run, trainer.reference) for run in comparison["runs"]]
     runs = [{key: run[key] for key in run if key not in ("history", "model")} for run in comparison["runs"]]

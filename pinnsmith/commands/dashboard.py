@@ -21,13 +21,13 @@ def dashboard(
 
     Example: pinnsmith dashboard --port 8080
     """
-    from study.storage import open_storage
+    from study.store.storage import open_storage
 
     database = open_storage(storage)
 
     from dashboards.server import dashboard_app, is_loopback, listen
-    from pinnsmith.dashboard_views import StudyViews
-    from study.artifacts import TableStore
+    from pinnsmith.pages.dashboard import StudyViews
+    from study.store.artifacts import TableStore
 
     views = StudyViews(database)
     app = dashboard_app(views.cached, TableStore(database), views, writable, local=is_loopback(host))

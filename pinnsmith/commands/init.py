@@ -15,7 +15,7 @@ def init(
 
     Example: pinnsmith init rod.toml --from plate
     """
-    from solvers.files import check_writable, write_file
+    from solvers.io.atomic import check_writable, write_file
     from solvers.problem.catalogue import built_in, starter
 
     if like is None and str(file) in built_in():

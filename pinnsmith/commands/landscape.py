@@ -24,7 +24,7 @@ def landscape(
 
     Example: pinnsmith landscape allen-cahn --out landscape
     """
-    from solvers.files import check_writable, write_directory
+    from solvers.io.atomic import check_writable, write_directory
     from solvers.problem.load import load_problem
     from solvers.progress import Budget
     from solvers.recipe import load_recipe
@@ -33,8 +33,8 @@ def landscape(
     check_writable(out, overwrite)
     loaded, chosen = load_problem(problem), load_recipe(recipe)
     with running.guarded(resumable=False):
-        from pinnsmith.landscape_page import landscape_files
-        from solvers.landscape import landscape as slice_loss
+        from pinnsmith.pages.landscape import landscape_files
+        from solvers.training.landscape import landscape as slice_loss
 
         typer.echo(f"Training with {budget:g} units of work, then measuring the slice.", err=True)
         found = slice_loss(loaded, chosen, Budget(work=budget), seed, device)

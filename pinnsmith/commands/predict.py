@@ -24,8 +24,8 @@ def predict(
 
     Example: pinnsmith predict result points.csv --derivatives u_x
     """
-    from solvers import export
-    from solvers.positions import Grid, PointFile
+    from solvers.export import writers as export
+    from solvers.export.points import Grid, PointFile
 
     if (points is None) == (grid is None) or (at and grid is None):
         raise InputError("give either a file of points or --grid N", hint="--at goes with --grid.")

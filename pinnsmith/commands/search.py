@@ -30,7 +30,7 @@ def search(
 
     Example: pinnsmith search allen-cahn --space hybrid --trials 150
     """
-    from pinnsmith import searching
+    from pinnsmith.api import search as searching
 
     with running.guarded(resumable=True):
         found = searching.search(
@@ -49,7 +49,7 @@ def search(
         )
         from study.report.formats import render
         from study.report.summary import summarise
-        from study.storage import resolve_url, shown
+        from study.store.storage import resolve_url, shown
 
         summary = summarise(found)
     if as_json:

@@ -28,7 +28,7 @@ def solve(
 
     Example: pinnsmith solve burgers --out result --tol 1e-4
     """
-    from pinnsmith import solving
+    from pinnsmith.api import solve as solving
 
     with running.guarded(resumable=False):
         solution = solving.solve(

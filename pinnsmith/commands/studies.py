@@ -13,8 +13,8 @@ def studies(storage: Storage = None, as_json: running.Json = False) -> None:
     Example: pinnsmith studies --storage postgresql://me@localhost/pinnsmith
     """
     from dashboards.table import Table
-    from study.listing import list_studies
-    from study.storage import open_storage, shown
+    from study.store.listing import list_studies
+    from study.store.storage import open_storage, shown
 
     database = open_storage(storage)
     rows = list_studies(database)

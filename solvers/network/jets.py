@@ -5,7 +5,7 @@ from functools import cache
 from itertools import groupby, product
 from math import comb, prod
 
-from solvers.problem.symbols import Orders
+from solvers.problem.algebra.symbols import Orders
 
 Products = list[tuple[int, int, int, float]]
 """Entries (channel, first, second, factor): `channel` gains factor * first * second."""

@@ -7,7 +7,7 @@ from itertools import count
 import torch
 from torch import Tensor
 
-from solvers.loss import Loss
+from solvers.loss.loss import Loss
 from solvers.phases.protocol import Context, Step, iterations_a_step
 
 _REDRAW_EVERY = 500

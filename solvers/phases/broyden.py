@@ -10,10 +10,10 @@ import torch
 from scipy.optimize import line_search
 from torch import Tensor
 
-from solvers import work
-from solvers.batch import Batch
-from solvers.loss import Loss
-from solvers.memory import fits_dense
+from solvers.compute import work
+from solvers.compute.memory import fits_dense
+from solvers.loss.batch import Batch
+from solvers.loss.loss import Loss
 from solvers.phases.lbfgs import lbfgs
 from solvers.phases.protocol import Context, Step, iterations_a_step
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from solvers.loss import Loss
+from solvers.loss.loss import Loss
 from solvers.phases.protocol import Context, Step
 
 DIRECTIONS = 30

@@ -6,11 +6,11 @@ from itertools import count
 import torch
 from torch import Tensor
 
-from solvers import work
-from solvers.batch import Batch
-from solvers.linalg import DampedLeastSquares
-from solvers.loss import Loss
-from solvers.memory import most_rows
+from solvers.compute import work
+from solvers.compute.linalg import DampedLeastSquares
+from solvers.compute.memory import most_rows
+from solvers.loss.batch import Batch
+from solvers.loss.loss import Loss
 from solvers.phases.protocol import Context, Step
 
 _ATTEMPTS = 16

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from solvers import work
-from solvers.loss import Loss
+from solvers.compute import work
+from solvers.loss.loss import Loss
 from solvers.phases.protocol import Context, Step, iterations_a_step
 
 _ITERATIONS_A_STEP = 20

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from torch import Tensor
 
-from solvers.loss import Loss
+from solvers.loss.loss import Loss
 from solvers.recipe import Recipe
 
 _UPDATES_KEPT = 200

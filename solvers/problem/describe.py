@@ -5,10 +5,10 @@ from itertools import groupby
 
 import sympy
 
-from solvers.problem.domain import domain_of
-from solvers.problem.naming import jet_name, written
+from solvers.problem.algebra.naming import jet_name, written
+from solvers.problem.algebra.symbols import inferred_symbol, jets_in, normal_symbol, switch_symbol
+from solvers.problem.geometry.domain import domain_of
 from solvers.problem.problem import Place, Problem, Samples
-from solvers.problem.symbols import inferred_symbol, jets_in, normal_symbol, switch_symbol
 
 
 def describe(problem: Problem) -> str:

@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from solvers.errors import InputError
-from solvers.problem.build import build
+from solvers.io.textfile import located, parse_toml, read_text
+from solvers.problem.algebra.naming import did_you_mean
 from solvers.problem.catalogue import built_in
 from solvers.problem.checks import checked
-from solvers.problem.naming import did_you_mean
 from solvers.problem.problem import Problem, Source
-from solvers.problem.schema import validate
-from solvers.textfile import located, parse_toml, read_text
+from solvers.problem.reading.build import build
+from solvers.problem.reading.schema import validate
 
 MAX_DATA_BYTES = 200_000_000
 

@@ -8,9 +8,9 @@ import sympy
 from scipy.integrate import solve_bvp
 from scipy.interpolate import CubicHermiteSpline
 
-from solvers.problem.checks.operator import Operator
+from solvers.problem.algebra.symbols import jet_symbol, jets_in
+from solvers.problem.operator import Operator
 from solvers.problem.problem import Array, Problem
-from solvers.problem.symbols import jet_symbol, jets_in
 from solvers.reference.effort import Effort, Unsolved
 from solvers.reference.ordinary import FirstOrder, sizes
 from solvers.reference.residuals import INSET, Residuals, Values, crossings, resolution, setting

@@ -13,7 +13,7 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from solvers.errors import InputError
-from solvers.files import write_file
+from solvers.io.atomic import write_file
 from solvers.problem.problem import Samples
 from solvers.reference.reference import Reference
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from solvers.problem.domain import domain_of, spread
+from solvers.problem.geometry.domain import domain_of, spread
 from solvers.problem.problem import Array, Problem, Samples
 from solvers.reference import boundary_value, initial_value, lines
 from solvers.reference.effort import Effort, Unsolved

@@ -12,8 +12,8 @@ from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 from scipy.sparse.linalg import splu
 
+from solvers.problem.algebra.symbols import jets_in
 from solvers.problem.problem import Array, Problem
-from solvers.problem.symbols import jets_in
 from solvers.reference.effort import Effort, Unsolved
 from solvers.reference.grid import Slope, Solver
 from solvers.reference.residuals import INSET, crossings

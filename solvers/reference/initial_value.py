@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 from scipy.integrate import solve_ivp
 
+from solvers.problem.algebra.symbols import axis_symbol
 from solvers.problem.problem import Array, Problem
-from solvers.problem.symbols import axis_symbol
 from solvers.reference.effort import Effort, Unsolved
 from solvers.reference.ordinary import FirstOrder, sizes
 from solvers.reference.residuals import INSET, Residuals, resolution, restarts, setting

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from solvers.problem.domain import domain_of, spread
-from solvers.problem.probe import evaluate
+from solvers.problem.algebra.probe import evaluate
+from solvers.problem.geometry.domain import domain_of, spread
 from solvers.problem.problem import Problem, Samples
 from solvers.reference.cache import cached
 from solvers.reference.reference import Reference

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from solvers.problem.algebra.symbols import axis_symbol, jet_symbol, jets_in
 from solvers.problem.problem import Array, Problem
-from solvers.problem.symbols import axis_symbol, jet_symbol, jets_in
 from solvers.reference.effort import Effort, Unsolved
 from solvers.reference.residuals import Residuals, Values
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from solvers.problem.algebra.symbols import Jet, axis_symbol, jet_symbol, jets_in
 from solvers.problem.problem import Array, Problem
-from solvers.problem.symbols import Jet, axis_symbol, jet_symbol, jets_in
 from solvers.reference.effort import Diverged, Effort, Unsolved
 from solvers.reference.grid import Grid, Slope, Solver
 from solvers.reference.residuals import INSET, Residuals, Values, setting

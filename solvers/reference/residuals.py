@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import sympy
 
-from solvers.problem.calculus import partial
-from solvers.problem.domain import domain_of, spread
-from solvers.problem.formula import Formulas
-from solvers.problem.probe import evaluate, evaluate_in
+from solvers.problem.algebra.calculus import partial
+from solvers.problem.algebra.formula import Formulas
+from solvers.problem.algebra.probe import evaluate, evaluate_in
+from solvers.problem.algebra.symbols import axis_symbol, jets_in, normal_symbol, switch_symbol
+from solvers.problem.geometry.domain import domain_of, spread
+from solvers.problem.geometry.surface import Surface
 from solvers.problem.problem import Array, Problem
-from solvers.problem.surface import Surface
-from solvers.problem.symbols import axis_symbol, jets_in, normal_symbol, switch_symbol
 from solvers.reference.effort import Effort, Unsolved
 
 Values = dict[sympy.Symbol, Any]

@@ -32,8 +32,8 @@ def report(
 
     Example: pinnsmith report --html allen-cahn.html
     """
-    from solvers.files import check_writable, write_directory, write_file
-    from study.storage import find_study, open_storage
+    from solvers.io.atomic import check_writable, write_directory, write_file
+    from study.store.storage import find_study, open_storage
 
     if html:
         check_writable(html, overwrite, file=True)

@@ -14,10 +14,10 @@ from dashboards.figures.training import WORK_LABEL
 from dashboards.page import Page
 from dashboards.picture import Picture, drawable
 from dashboards.table import Table
-from study import records
-from study.plots import trial_training
 from study.report import tables
+from study.report.plots import trial_training
 from study.report.summary import Objective, Summary
+from study.store import records
 
 _ENDINGS = {TrialState.COMPLETE: "complete", TrialState.PRUNED: "pruned", TrialState.FAIL: "failed"}
 

@@ -10,8 +10,8 @@ from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 from solvers.errors import InputError
-from study import records
 from study.importance.analysis import Analysis, analyse
+from study.store import records
 
 LEADERS = 5
 _STATES = {

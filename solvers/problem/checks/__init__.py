@@ -7,7 +7,7 @@ would get wrong without showing it.
 from dataclasses import replace
 
 from solvers.problem.checks import counting, evolution, finite, levels, structure
-from solvers.problem.checks.operator import Operator
+from solvers.problem.operator import Operator
 from solvers.problem.problem import Problem
 
 

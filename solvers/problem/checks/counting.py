@@ -8,14 +8,14 @@ from functools import cached_property
 import numpy as np
 
 from solvers.errors import InputError
+from solvers.problem.algebra.naming import jet_name
+from solvers.problem.algebra.symbols import Jet, jets_in
 from solvers.problem.checks import overlaps
-from solvers.problem.checks.operator import Entry, Operator, degree, patch_of, unknowns_in
 from solvers.problem.checks.structure import counted
-from solvers.problem.conditions import walls
-from solvers.problem.naming import jet_name
-from solvers.problem.places import Patch
+from solvers.problem.geometry.places import Patch
+from solvers.problem.operator import Entry, Operator, degree, patch_of, unknowns_in
 from solvers.problem.problem import Array
-from solvers.problem.symbols import Jet, jets_in
+from solvers.problem.reading.conditions import walls
 
 
 def check(operator: Operator) -> None:

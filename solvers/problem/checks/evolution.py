@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import sympy
 
-from solvers.problem.checks.operator import Operator
-from solvers.problem.domain import spread
+from solvers.problem.algebra.symbols import jets_in
+from solvers.problem.geometry.domain import spread
+from solvers.problem.operator import Operator
 from solvers.problem.problem import Array
-from solvers.problem.symbols import jets_in
 
 _LINE = 4096
 

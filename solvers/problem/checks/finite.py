@@ -6,15 +6,15 @@ import numpy as np
 import sympy
 
 from solvers.errors import InputError
-from solvers.problem.checks.operator import patch_of
+from solvers.problem.algebra.nodes import exp
+from solvers.problem.algebra.probe import evaluate, evaluate_in
+from solvers.problem.algebra.symbols import axis_symbol, jets_in, switch_symbol
 from solvers.problem.describe import in_words
-from solvers.problem.domain import domain_of, spread
-from solvers.problem.nodes import exp
-from solvers.problem.places import Patch
-from solvers.problem.probe import evaluate, evaluate_in
+from solvers.problem.geometry.domain import domain_of, spread
+from solvers.problem.geometry.places import Patch
+from solvers.problem.geometry.surface import Surface
+from solvers.problem.operator import patch_of
 from solvers.problem.problem import Array, Constraint, Problem
-from solvers.problem.surface import Surface
-from solvers.problem.symbols import axis_symbol, jets_in, switch_symbol
 
 _NARROW = 1e-4
 _MOST_FEATURES = 12

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from solvers.errors import InputError
-from solvers.problem.calculus import partial
-from solvers.problem.checks.operator import Operator, patch_of
-from solvers.problem.probe import evaluate_in
+from solvers.problem.algebra.calculus import partial
+from solvers.problem.algebra.probe import evaluate_in
+from solvers.problem.algebra.symbols import jets_in
+from solvers.problem.operator import Operator, patch_of
 from solvers.problem.problem import Constraint
-from solvers.problem.symbols import jets_in
 
 
 def check(operator: Operator) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import filterfalse
 
 from solvers.errors import InputError
-from solvers.problem.checks.operator import Entry, patch_of, unknowns_in
+from solvers.problem.operator import Entry, patch_of, unknowns_in
 from solvers.problem.problem import Constraint, Problem
 
 

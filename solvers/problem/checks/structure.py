@@ -1,8 +1,8 @@
 """One equation for each unknown, and nothing declared that plays no part."""
 
 from solvers.errors import InputError
+from solvers.problem.algebra.symbols import inferred_symbol, jets_in
 from solvers.problem.problem import Problem
-from solvers.problem.symbols import inferred_symbol, jets_in
 
 
 def check(problem: Problem) -> None:

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
+from solvers.problem.algebra.probe import evaluate, evaluate_in
+from solvers.problem.algebra.symbols import axis_symbol, jets_in
 from solvers.problem.catalogue import built_in, summary
 from solvers.problem.describe import describe
 from solvers.problem.load import load_problem
-from solvers.problem.probe import evaluate, evaluate_in
-from solvers.problem.symbols import axis_symbol, jets_in
 from solvers.reference import reference_for
 
 

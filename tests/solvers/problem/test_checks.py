@@ -4,7 +4,7 @@ import pytest
 
 from solvers.errors import InputError
 from solvers.problem.load import load_problem
-from tests.solvers.problem.stating import HEAT, HOLED, state
+from tests.support.stating import HEAT, HOLED, state
 
 FLOW = "u*u_x + v*u_y = -p_x + lap(u); u*v_x + v*v_y = -p_y + lap(v); u_x + v_y = 0"
 UNSTEADY = "u_t + u*u_x + v*u_y = -p_x + lap(u); v_t + u*v_x + v*v_y = -p_y + lap(v); u_x + v_y = 0"

@@ -8,19 +8,19 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from solvers.errors import InputError
-from solvers.problem.calculus import finish
+from solvers.problem.algebra.calculus import finish
+from solvers.problem.algebra.functions import FUNCTIONS
+from solvers.problem.algebra.naming import jet_named
+from solvers.problem.algebra.probe import evaluate
+from solvers.problem.algebra.symbols import Jet
 from solvers.problem.describe import describe
-from solvers.problem.domain import contains, spread
-from solvers.problem.functions import FUNCTIONS
+from solvers.problem.geometry.domain import contains, spread
 from solvers.problem.load import load_problem, parse_problem
-from solvers.problem.naming import jet_named
-from solvers.problem.parser import scalar
-from solvers.problem.probe import evaluate
+from solvers.problem.notation.parser import scalar
 from solvers.problem.problem import Source
-from solvers.problem.schema import validate
-from solvers.problem.scope import Scope
-from solvers.problem.symbols import Jet
-from tests.solvers.problem.stating import HEAT, HOLED, state, text_of
+from solvers.problem.reading.schema import validate
+from solvers.problem.reading.scope import Scope
+from tests.support.stating import HEAT, HOLED, state, text_of
 
 X, Y, T = 0.3, 0.7, 0.2
 SCOPE = Scope(

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from solvers.errors import InputError
-from solvers.problem.domain import contains, spread
+from solvers.problem.geometry.domain import contains, spread
 from solvers.problem.load import load_problem
-from tests.solvers.problem.stating import HOLED, state
+from tests.support.stating import HOLED, state
 
 ELL = {"polygon": [[0, 0], [0, 1], [0.5, 1], [0.5, 0.5], [1, 0.5], [1, 0]]}
 SHAPES = {

@@ -3,13 +3,13 @@ import tomllib
 import numpy as np
 import pytest
 
+from solvers.problem.algebra.probe import evaluate, proportional
+from solvers.problem.algebra.symbols import switch_symbol
 from solvers.problem.describe import in_words
-from solvers.problem.domain import spread
-from solvers.problem.probe import evaluate, proportional
-from solvers.problem.schema import validate
-from solvers.problem.scope import Scope
-from solvers.problem.symbols import switch_symbol
-from tests.solvers.problem.stating import HEAT, state, text_of
+from solvers.problem.geometry.domain import spread
+from solvers.problem.reading.schema import validate
+from solvers.problem.reading.scope import Scope
+from tests.support.stating import HEAT, state, text_of
 
 LAYERS = "where(x < 0.5, 1, 3)"
 INCLUSION = "where((x - 0.5)^2 + (y - 0.5)^2 < 0.04, 1, 3)"

@@ -4,14 +4,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from solvers.problem.algebra.probe import evaluate
 from solvers.problem.load import load_problem
-from solvers.problem.probe import evaluate
 from solvers.problem.problem import Samples
 from solvers.reference import Reference, classical, lines, reference_for
 from solvers.reference.effort import Effort
 from solvers.reference.reference import distance
-from tests.solvers.problem.stating import HEAT, state
-from tests.solvers.reference.solved import CASES, with_answer
+from tests.support.solved import CASES, with_answer
+from tests.support.stating import HEAT, state
 
 
 def truth(problem, points):

@@ -1,0 +1,1 @@
+"""The device, memory, dense algebra and counted work."""

@@ -1,0 +1,1 @@
+"""A model's values at many points, in files."""

@@ -1,0 +1,108 @@
+"""The points at which a solution is wanted: from a file, or on a grid. They come in blocks, to bound memory."""
+
+import itertools
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from solvers.errors import InputError
+from solvers.io.table import BLOCK, read_table
+from solvers.io.textfile import open_text
+from solvers.problem.geometry.domain import domain_of
+from solvers.problem.notation.tokens import plain
+from solvers.problem.problem import Array, Problem
+
+MAX_GRID_POINTS = 50_000_000
+
+Cells = tuple[str, NDArray[np.int_]]
+"""A kind of cell, by its name in meshio, and the points of each."""
+
+# A cell's corners in VTK's order; a line and a quadrilateral use the first two and four.
+_CORNERS = np.array([[x, y, z] for z in (0, 1) for x, y in ((0, 0), (1, 0), (1, 1), (0, 1))])
+
+
+class Positions(Protocol):
+    def __iter__(self) -> Iterator[Array]: ...
+
+    def mesh(self, points: Array) -> tuple[list[int], Cells]:
+        """The axes to draw, three at most, and the cells between all its points."""
+
+
+class PointFile:
+    """The whole file is checked, and set aside on disk, before its first point is handed out."""
+
+    def __init__(self, problem: Problem, path: Path) -> None:
+        self._problem, self._path = problem, path
+
+    def __iter__(self) -> Iterator[Array]:
+        with tempfile.TemporaryFile() as spool:
+            blocks = 0
+            with open_text(self._path) as stream:
+                for lines, points in read_table(stream, [axis.name for axis in self._problem.axes]):
+                    domain_of(self._problem).require(points, lines)
+                    np.save(spool, points)
+                    blocks += 1
+            spool.seek(0)
+            for _ in range(blocks):
+                yield np.load(spool)
+
+    def mesh(self, points: Array) -> tuple[list[int], Cells]:
+        return _space_first(self._problem, range(points.shape[1]))[:3], ("vertex", np.arange(len(points))[:, None])
+
+
+class Grid:
+    """Even points along each axis that is not held fixed, less those outside the region."""
+
+    def __init__(self, problem: Problem, count: int, fixed: Sequence[str]) -> None:
+        self._problem, self._domain = problem, domain_of(problem)
+        held = dict(map(self._held, fixed))
+        self._free = _space_first(problem, [axis for axis in range(len(problem.axes)) if axis not in held])
+        self._total = count ** len(self._free)
+        if count < 2 or self._total > MAX_GRID_POINTS:
+            raise InputError(f"a grid has from 2 points an axis to {MAX_GRID_POINTS:,} points in all", key="--grid")
+        self._lines = [
+            np.array([held[index]]) if index in held else np.linspace(axis.low, axis.high, count)
+            for index, axis in enumerate(problem.axes)
+        ]
+        self._shape = tuple(map(len, self._lines))
+
+    def __iter__(self) -> Iterator[Array]:
+        blocks = (points[inside] for points, inside in self._blocks() if inside.any())
+        if (first := next(blocks, None)) is None:
+            raise InputError("no point of the grid lies in the domain", key="--grid")
+        return itertools.chain([first], blocks)
+
+    def mesh(self, points: Array) -> tuple[list[int], Cells]:
+        free = self._free
+        if len(free) > 3:
+            name = self._problem.axes[free[-1]].name
+            raise InputError("a mesh has three axes at most", hint=f"Hold the others fixed, like --at {name}=1.")
+        inside = np.concatenate([inside for _, inside in self._blocks()])
+        numbers = np.where(inside, inside.cumsum() - 1, -1).reshape(self._shape)
+        numbers = np.moveaxis(numbers, free, range(len(free))).reshape([self._shape[axis] for axis in free])
+        corners = _CORNERS[: 2 ** len(free), : len(free)]
+        cells = np.column_stack([numbers[tuple(slice(c, c - 1 or None) for c in corner)].ravel() for corner in corners])
+        return free, (("vertex", "line", "quad", "hexahedron")[len(free)], cells[np.all(cells >= 0, axis=1)])
+
+    def _blocks(self) -> Iterator[tuple[Array, NDArray[np.bool_]]]:
+        for start in range(0, self._total, BLOCK):
+            indices = np.unravel_index(np.arange(start, min(start + BLOCK, self._total)), self._shape)
+            points = np.column_stack([line[index] for line, index in zip(self._lines, indices, strict=True)])
+            yield points, self._domain.contains(points)
+
+    def _held(self, text: str) -> tuple[int, float]:
+        names = [axis.name for axis in self._problem.axes]
+        name, _, value = plain(text).partition("=")
+        try:
+            return names.index(name.strip()), float(value)
+        except ValueError:
+            hint = f"Write it like {names[-1]}=0.5; the axes are {', '.join(names)}."
+            raise InputError(f"{text!r} is not an axis with a number", key="--at", hint=hint) from None
+
+
+def _space_first(problem: Problem, axes: Sequence[int]) -> list[int]:
+    return sorted(axes, key=lambda axis: axis not in problem.space)

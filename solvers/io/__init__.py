@@ -1,0 +1,1 @@
+"""Text and tables in, whole files out."""

@@ -1,0 +1,1 @@
+"""Terms, points, weights, residuals and their Jacobian."""

@@ -1,0 +1,1 @@
+"""What stands round a network, and the saved model."""

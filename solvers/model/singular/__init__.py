@@ -1,0 +1,1 @@
+"""Known functions that a problem's statement foretells."""

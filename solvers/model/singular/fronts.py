@@ -1,0 +1,136 @@
+"""Features for the thin structures that a problem's statement foretells, which no smooth network would find.
+
+Where initial data jump or kink and diffusion smooths them at once, the heat kernel's own answer becomes one more
+input. So does the exponential of a boundary layer that the equation's coefficients make thin.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import product
+from typing import Literal
+
+import numpy as np
+import sympy
+
+from solvers.model.lift import disagree, face_value, onto, probes
+from solvers.network.jets import Jets, jets_for
+from solvers.network.known import coordinates, flips, known_jets
+from solvers.problem.algebra.formula import Formulas
+from solvers.problem.algebra.nodes import exp
+from solvers.problem.algebra.symbols import axis_symbol, jet_symbol, jets_in
+from solvers.problem.problem import Array, Axis, Problem
+
+_MOST_CORNERS = 8
+_THINNEST = 1e-9
+_STEP = 1e-6
+_THIN_WALL = 15
+
+
+@dataclass(frozen=True)
+class Corner:
+    axis: int
+    position: float
+    kind: Literal["jump", "kink", "wall"]
+    rate: float
+    """The diffusivity at a jump or a kink; at a wall, the exponent per length along the axis."""
+
+    def jets(self, problem: Problem, points: Array, jets: Jets) -> Array:
+        return known_jets((_feature(self, problem.axes, problem.time),), jets, points)[0]
+
+
+@lru_cache(maxsize=64)
+def _feature(corner: Corner, axes: tuple[Axis, ...], time: int | None) -> sympy.Expr:
+    if corner.kind == "wall":
+        return exp(corner.rate * (axis_symbol(corner.axis) - corner.position))
+    axis = axes[corner.axis]
+    length = axis.high - axis.low
+    distance = (axis_symbol(corner.axis) - corner.position) / length
+    turn = sympy.Integer(1)
+    if axis.periodic:
+        distance, turn = sympy.sin(np.pi * distance) / np.pi, sympy.cos(np.pi * distance)
+    assert time is not None
+    age = axis_symbol(time) - axes[time].low
+    width = sympy.sqrt(sympy.Mul(4 * corner.rate / length**2, age, evaluate=False) + _THINNEST**2)
+    step = sympy.erf(distance / width, evaluate=False)
+    if corner.kind == "kink":
+        return 4 * (distance * step + width * sympy.exp(-((distance / width) ** 2)) / np.sqrt(np.pi))
+    return step * turn / 2
+
+
+def corners_of(problem: Problem) -> tuple[Corner, ...]:
+    points = probes(problem)
+    corners = [wall for axis in problem.space for wall in _walls(problem, axis, points)]
+    for condition in problem.conditions:
+        found = face_value(condition)
+        if not found or found[1][0] != problem.time or problem.switches:
+            continue
+        unknown, face = found
+        for axis in range(len(problem.axes)):
+            diffusivity = _diffusivity(problem, unknown, axis, points)
+            if axis == problem.time or not diffusivity > 0:
+                continue
+            corners += [Corner(axis, at, kind, diffusivity) for at, kind in _breaks(problem, face[2], axis, points)]
+            corners += [
+                Corner(axis, other.face[1], "jump" if face_value(other) else "kink", diffusivity)
+                for other in problem.conditions
+                if other.face and other.face[0] == axis and disagree(problem, unknown, face, other, points)
+            ]
+    return tuple(dict.fromkeys(corners))[:_MOST_CORNERS]
+
+
+def _walls(problem: Problem, index: int, points: Array) -> Iterator[Corner]:
+    """Where a u'' + b u' + c u = 0, with the coefficients on a face, has a solution that dies quickly inwards."""
+    axis, count = problem.axes[index], len(problem.axes)
+    faces = {each.face[1] for each in problem.conditions if each.face and each.face[0] == index}
+    for equation, unknown, end in product(problem.equations, range(len(problem.unknowns)), sorted(faces)):
+        jets = [jet_symbol(unknown, tuple(order * (other == index) for other in range(count))) for order in (2, 1, 0)]
+        slopes, face = [equation.residual.diff(jet) for jet in jets], coordinates(onto(points, [(index, end)]))
+        if slopes[0] == 0 or not all(slope.free_symbols <= face.keys() for slope in slopes):
+            continue
+        with np.errstate(all="ignore"):
+            coefficients = [np.median(values) for values in Formulas(slopes)(face)]
+        for rate in np.roots(coefficients) if np.isfinite(coefficients).all() else ():
+            outward = rate.real * (1 if end == axis.high else -1)
+            if not rate.imag and outward * (axis.high - axis.low) > _THIN_WALL:
+                yield Corner(index, end, "wall", float(rate.real))
+
+
+def _diffusivity(problem: Problem, unknown: int, axis: int, points: Array) -> float:
+    """D in u_t = D u_xx + ..., where an equation has that form with a D that the unknowns do not enter."""
+    count = len(problem.axes)
+    rate = jet_symbol(unknown, tuple(int(index == problem.time) for index in range(count)))
+    bend = jet_symbol(unknown, tuple(2 * (index == axis) for index in range(count)))
+    for equation in problem.equations:
+        if equation.residual.has(rate) and all(sum(jet.orders) <= 2 for jet in jets_in(equation.residual).values()):
+            ratio = -equation.residual.diff(bend) / equation.residual.diff(rate)
+            if ratio.free_symbols <= coordinates(points).keys():
+                with np.errstate(all="ignore"):
+                    return float(np.median(Formulas([ratio])(coordinates(points))[0]))
+    return 0.0
+
+
+def _breaks(
+    problem: Problem, value: sympy.Expr, index: int, points: Array
+) -> list[tuple[float, Literal["jump", "kink"]]]:
+    """Where initial values jump or kink across a plane: at a periodic seam, or where a test on one axis flips."""
+    axis = problem.axes[index]
+    levels = [test.lhs - test.rhs for test in value.atoms(sympy.core.relational.Relational)]
+    levels += [node.args[0] for node in value.atoms(sympy.Heaviside)]
+    pairs = [(root, root) for root in flips(levels, index, axis)[:_MOST_CORNERS]] + [
+        (axis.high, axis.low)
+    ] * axis.periodic
+    step, plain = _STEP * (axis.high - axis.low), jets_for([(0,) * len(problem.axes)])
+
+    def at(position: float) -> Array:
+        return known_jets((value,), plain, onto(points, [(index, position)]))[0, 0]
+
+    spread = np.ptp(known_jets((value,), plain, points))
+    breaks: list[tuple[float, Literal["jump", "kink"]]] = []
+    for left, right in pairs:
+        before, after = [at(left - n * step) for n in (1, 2)], [at(right + n * step) for n in (1, 2)]
+        if np.abs(2 * (after[0] - before[0]) - (after[1] - before[1])).max() > _STEP * spread:
+            breaks.append((right, "jump"))
+        elif np.abs((after[1] - after[0]) - (before[0] - before[1])).max() > 0.02 * _STEP * spread:
+            breaks.append((right, "kink"))
+    return breaks

@@ -1,0 +1,1 @@
+"""Symbolic expressions, their derivatives and their values."""

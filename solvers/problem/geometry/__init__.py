@@ -1,0 +1,1 @@
+"""Domains, places and outlines."""

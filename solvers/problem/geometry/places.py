@@ -1,0 +1,118 @@
+"""The places where equations and conditions hold."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import compress
+
+import numpy as np
+from numpy.typing import NDArray
+
+from solvers.problem.geometry.domain import ROUNDING, Domain, spread
+from solvers.problem.geometry.shapes.protocol import Mask, Piece, Shape
+from solvers.problem.problem import Array
+
+PROBES = 1024
+
+
+@dataclass(frozen=True)
+class Patch:
+    """The points of the domain that have the `fixed` coordinates, narrowed by the other fields."""
+
+    domain: Domain
+    fixed: Mapping[int, float] = field(default_factory=dict)
+    pieces: tuple[Piece, ...] | None = None
+    """The outlines that it lies on, if it is not simply a section through the domain."""
+    on_boundary: bool = False
+    along: Shape | None = None
+    """It follows this shape's outline."""
+    within: Shape | None = None
+    without: tuple["Patch", ...] = ()
+
+    @property
+    def dimension(self) -> int:
+        flat = any(axis in self.domain.space for axis in self.fixed)
+        return len(self.domain.axes) - len(self.fixed) - (self.pieces is not None and not flat)
+
+    def locate(self, unit: Array) -> tuple[Array, Array]:
+        if self.pieces is None:
+            return self._located(unit)[:2]
+        # The first coordinate of space picks the piece, and what is left of it runs along that piece.
+        unit, first = np.array(unit, dtype=float), self.domain.space[0]
+        edges = np.cumsum([0, *(piece.measure for piece in self.pieces)])
+        position = unit[:, first] * edges[-1]
+        picked = np.minimum(np.searchsorted(edges, position, side="right") - 1, len(self.pieces) - 1)
+        unit[:, first] = (position - edges[picked]) / np.diff(edges)[picked]
+        return self._located(unit, picked)[:2]
+
+    def covers(self, points: Array, normals: Array) -> Mask:
+        """Which points, taken with their normals from a place of the same dimension, lie on this one."""
+        domain = self.domain
+        keep = np.ones(len(points), dtype=bool)
+        for axis, value in self.fixed.items():
+            keep &= np.abs(points[:, axis] - value) <= ROUNDING * domain.length[axis]
+        if self.on_boundary:
+            keep &= domain.outward(points, normals) != 0
+        elif self.pieces is not None or domain.region is not None:
+            keep &= domain.contains(points) if self.fixed.keys() & domain.space else domain.inside(points)
+        for shape, touches in ((self.along, np.not_equal), (self.within, np.logical_or)):
+            if shape is not None:
+                before, at, after = (
+                    shape.inside((points + s * domain.hair * normals)[:, domain.space]) for s in (-1, 0, 1)
+                )
+                keep &= touches(before, after) | (at & (shape is self.within))
+        for other in self.without:
+            keep &= ~other.covers(points, normals)
+        return keep
+
+    @property
+    def probe(self) -> tuple[Array, Array]:
+        """Some of its points and their normals, from every piece however small; none if it is empty."""
+        return self._survey[:2]
+
+    @property
+    def measure(self) -> float:
+        """Its extent in space, to compare with places of the same dimension."""
+        whole = np.prod([self.domain.length[axis] for axis in self.domain.space if axis not in self.fixed])
+        return float(self._survey[2] @ ([whole] if self.pieces is None else [piece.measure for piece in self.pieces]))
+
+    def trimmed(self) -> "Patch":
+        """The same place, without the pieces that add no point to it."""
+        if self.pieces is None or self._survey[2].all():
+            return self
+        return replace(self, pieces=tuple(compress(self.pieces, self._survey[2])))
+
+    @cached_property
+    def _survey(self) -> tuple[Array, Array, Array]:
+        """Points and normals, and for each piece the share of it that belongs to the place."""
+        if self.pieces is None:
+            count, each = 1, (8 * PROBES if self.domain.region else PROBES) if self.dimension else 1
+        else:
+            count, each = len(self.pieces), PROBES // (1 + len(self.pieces) // 16)
+        unit = np.tile(spread(each, len(self.domain.axes)), (count, 1))
+        points, normals, keep = self._located(unit, np.repeat(np.arange(count), each))
+        return points, normals, keep.reshape(count, each).mean(axis=1)
+
+    def _located(self, unit: Array, picked: NDArray[np.int_] | None = None) -> tuple[Array, Array, Mask]:
+        domain, space = self.domain, np.array(self.domain.space)
+        points = domain.low + np.asarray(unit, dtype=float) * domain.length
+        normals = np.tile(self._normal, (len(points), 1))
+        for axis, value in self.fixed.items():
+            points[:, axis] = value
+        for index, piece in enumerate(self.pieces or ()):
+            if len(rows := np.flatnonzero(picked == index)):
+                points[np.ix_(rows, space)], normals[np.ix_(rows, space)] = piece.locate(unit[np.ix_(rows, space)])
+        keep = self.covers(points, normals)
+        if self.on_boundary:
+            normals *= domain.outward(points, normals)[:, None]
+        return points[keep], normals[keep], keep
+
+    @cached_property
+    def _normal(self) -> Array:
+        """A section has a normal if it lies in just one wall of the box."""
+        normal = np.zeros(len(self.domain.axes))
+        for index, value in self.fixed.items():
+            axis = self.domain.axes[index]
+            if index in self.domain.space and not axis.periodic:
+                normal[index] = (value == axis.high) - (value == axis.low)
+        return normal if np.count_nonzero(normal) == 1 else 0 * normal

@@ -1,0 +1,1 @@
+"""Judging an answer without a reference."""

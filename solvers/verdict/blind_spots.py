@@ -1,0 +1,98 @@
+"""Checks behind a verdict, for the failures that leave the residual small at every sampled point."""
+
+import numpy as np
+import sympy
+from scipy.spatial import KDTree
+
+from solvers.loss.sampling import Sampler
+from solvers.model.frame import sides_of
+from solvers.model.model import Model
+from solvers.problem.algebra.formula import Formulas
+from solvers.problem.geometry.domain import contains, domain_of
+from solvers.problem.problem import Array
+
+_LINES, _STOPS, _HALVINGS = 48, 65, 22
+_STEEP = 100.0
+_UNBALANCED = 0.3
+_UNEXPLAINED = 5e-3
+_MISFIT = 0.01
+
+
+def unresolved_layer(model: Model, sampler: Sampler, spreads: Array) -> str | None:
+    """Find the steepest fronts by bisection, however thin they are, and see whether the equations hold inside them."""
+    problem = model.problem
+    terms = [sympy.Add.make_args(equation.residual) for equation in problem.equations]
+    formulas = [Formulas(parts) for parts in terms]
+    for piece in model.pieces:
+        for axis, (low, high) in enumerate(piece.frame.box):
+            starts, _ = sampler.locate(piece.frame, problem.interior, max(8, _LINES // len(model.pieces)))
+            fronts, steepness = _steepest(model, starts, axis, (low, high), spreads)
+            fronts = fronts[steepness > _STEEP]
+            if not len(fronts):
+                continue
+            # Flanks count too: in the middle of a symmetric front every term can vanish.
+            flanks = np.repeat(fronts, 5, axis=0)
+            flanks[:, axis] += np.outer((high - low) / steepness[steepness > _STEEP], np.linspace(-0.5, 0.5, 5)).ravel()
+            flanks[:, axis] = flanks[:, axis].clip(low, high)
+            state = model.state(flanks)
+            with np.errstate(all="ignore"):
+                parts = [np.array(np.broadcast_arrays(*each(state))).reshape(-1, len(fronts), 5) for each in formulas]
+                imbalance = np.fmax.reduce(
+                    [abs(p.sum(0)).sum(1) / abs(p).sum((0, 2)) for p in parts if len(p) > 1] or [0]
+                )
+            if np.sum(imbalance > _UNBALANCED) > len(starts) / 8:
+                place = domain_of(problem).label(fronts[np.argmax(imbalance)])
+                return (
+                    f"There is a thin front near {place}, inside which the equations do not hold. "
+                    "If it is a shock, add a small viscosity; if it is a real layer, give the run more time."
+                )
+    return None
+
+
+def _steepest(model: Model, starts: Array, axis: int, ends: tuple[float, float], spreads: Array) -> tuple[Array, Array]:
+    """On the line through each start, the steepest point of the largest change, and spreads per length of the axis."""
+
+    def fields(positions: Array) -> Array:
+        points = np.repeat(starts, positions.shape[1], axis=0)
+        points[:, axis] = positions.ravel()
+        values = np.where(contains(model.problem, points)[:, None], model.values(points) / spreads, np.nan)
+        return values.reshape(*positions.shape, -1)
+
+    # Just inside the window, since the next one begins with a small jump.
+    positions = np.linspace(*ends, _STOPS) + np.zeros((len(starts), 1))
+    positions[:, 0] = np.nextafter(*ends)
+    rows, steepness, largest = np.arange(len(starts)), np.zeros(len(starts)), None
+    for _ in range(_HALVINGS // 2):
+        changes = np.nan_to_num(np.abs(np.diff(fields(positions), axis=1))).max(2)
+        worst = changes.argmax(1)
+        left, right = positions[rows, worst], positions[rows, worst + 1]
+        largest = changes[rows, worst] if largest is None else largest
+        steepness = changes[rows, worst] * (ends[1] - ends[0]) / (right - left)
+        positions = np.linspace(left, right, 5, axis=1)
+    fronts = starts.copy()
+    fronts[:, axis] = positions[:, 2]
+    # A field may step a little at a switch; the interface's own terms measure that.
+    edges = [np.where(np.arange(starts.shape[1]) == axis, edge[:, None], starts) for edge in (left, right)]
+    at_switch = (sides_of(model.problem, edges[0]) != sides_of(model.problem, edges[1])).any(0)
+    return fronts, np.where((np.asarray(largest) > _UNEXPLAINED) & ~at_switch, steepness, 0)
+
+
+def data_misfit(model: Model, spreads: Array) -> str | None:
+    """Noise is independent from one reading to the next. Misses that neighbours share are the model's."""
+    problem, data = model.problem, model.problem.data
+    if data is None:
+        return None
+    misses = (model.values(data.points) - data.values) / spreads
+    for name, column in zip(problem.unknowns, misses.T, strict=True):
+        known = np.isfinite(column)
+        if known.sum() < 3:
+            continue
+        points = data.points[known] / domain_of(problem).length
+        pairs = KDTree(points).query(points, k=2)[1]
+        shared = column[known][pairs].prod(1)
+        if shared.mean() > max(_MISFIT**2, 4 * np.mean(column[known] ** 2) / np.sqrt(known.sum())):
+            return (
+                f"{name} misses the data by {np.sqrt(shared.mean()):.1%} in a way that noise does not explain. "
+                "Check the equations and the units of the data, or try other guesses."
+            )
+    return None

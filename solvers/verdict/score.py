@@ -1,0 +1,39 @@
+"""A score for searches that have no reference."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from solvers.compute.work import Meter
+from solvers.loss.batch import Batch
+from solvers.loss.sampling import Sampler, row_counts
+from solvers.loss.scaling import Balance
+from solvers.loss.terms import terms_of
+from solvers.model.model import Model
+from solvers.training.builder import survey
+
+_POINTS = 8192
+_SEED = 20_270
+
+
+def residual_score(model: Model) -> float:
+    """The mean absolute residual of every term on fresh points; lower is better.
+
+    Points and weights come from the problem alone, so no setting of a trial can lower it but by solving better.
+    """
+    problem, total, before = model.problem, 0.0, None
+    sampler = Sampler(len(problem.axes), np.random.default_rng(_SEED))
+    whole, _ = survey(problem, problem.box, sampler, None)
+    balance = Balance(whole, tuple(constant.guess for constant in problem.inferred))
+    for piece in model.pieces:
+        terms = terms_of(replace(piece.frame, built_in=()))
+        counts = row_counts(terms, max(1024, _POINTS // len(model.pieces)))
+        rows = [sampler.rows(piece.frame, term, n, before) for term, n in zip(terms, counts, strict=True)]
+        weighted = [balance(each) for each in rows if len(each)]
+        batch = Batch(piece.frame, piece.network, weighted, torch.float64, piece.weights.device, Meter())
+        for each, values in zip(batch.rows, batch.by_term(batch.residuals(piece.weights)), strict=True):
+            share = 1 if each.term.kind == "handover" else piece.frame.share_of(each.term.place)
+            total += np.abs(values) @ np.sqrt(each.shares) * share
+        before = piece.field
+    return float(np.nan_to_num(total + 1 - model.coverage, nan=np.inf, posinf=np.inf))

@@ -1,0 +1,115 @@
+"""What a trial runs: one training, scored along the way on a grid of counted work that all trials share."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib import import_module
+from typing import TYPE_CHECKING, Protocol
+
+from solvers.progress import Budget, History, Record
+from solvers.recipe import Recipe
+from study.sampling import too_early_to_prune
+from study.store.records import STEPS, WORST_ERROR, bounded
+
+if TYPE_CHECKING:
+    from solvers.model.model import Model
+    from solvers.problem.problem import Problem, Source
+    from solvers.reference import Reference
+
+MOST_RECORDS = 2000
+Checkpoint = Callable[[int, float], bool]
+"""Takes a step of the grid and the error there. A true return ends the training."""
+
+
+@dataclass(frozen=True)
+class Result:
+    error: float
+    status: str
+    work: float = 0.0
+    seconds: float = 0.0
+    curve: list[tuple[float, float]] = field(default_factory=list)
+    history: History = field(default_factory=History)
+    model: bytes | None = None
+
+
+class Trainer(Protocol):
+    """Travels to the workers by pickle."""
+
+    def __call__(self, recipe: Recipe, seed: int, device: str, checkpoint: Checkpoint) -> Result: ...
+
+
+def train_whole(recipe: Recipe, seed: int, trainer: Trainer, worker: str, device: str) -> Result:
+    """A job for a worker: one training that nothing prunes."""
+    return trainer(recipe, seed, device, lambda step, error: False)
+
+
+def trainer_for(problem: "Problem", budget: float) -> "PinnTrainer":
+    from solvers.reference import reference_for
+
+    return PinnTrainer(problem.source, reference_for(problem), budget)
+
+
+@dataclass(frozen=True)
+class PinnTrainer:
+    """Trains a PINN on counted work. The reference only scores; without one, the residual on fresh points does."""
+
+    source: "Source"
+    reference: "Reference | None"
+    budget: float
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        """A worker loads torch as it starts, not in the middle of its first trial."""
+        import_module("solvers.training.train")
+        vars(self).update(state)
+
+    @property
+    def scoring(self) -> str:
+        return "residual" if self.reference is None else self.reference.kind
+
+    @cached_property
+    def problem(self) -> "Problem":
+        from solvers.problem.load import parse_problem
+
+        return parse_problem(self.source)
+
+    def __call__(self, recipe: Recipe, seed: int, device: str, checkpoint: Checkpoint) -> Result:
+        import torch
+
+        from solvers.training.train import train
+
+        torch.set_num_threads(1)
+        curve: list[tuple[float, float]] = []
+        passed, taken = 0, Counter[str]()
+
+        def watch(record: Record, current_model: Callable[[], "Model"]) -> bool:
+            nonlocal passed
+            taken[record.phase] += 1
+            steps = range(passed + 1, min(int(STEPS * record.work / self.budget) + 1, STEPS))
+            if not steps:
+                return False
+            passed, error = steps[-1], self._score(current_model())
+            curve.append((float(record.work), error))
+            verdicts = [checkpoint(step, error) for step in steps]
+            return any(verdicts) and not too_early_to_prune(recipe, taken)
+
+        run = train(self.problem, recipe, Budget(work=self.budget), seed=seed, device=device, watch=watch)
+        if run.status != "stopped":
+            curve.append((float(run.work), WORST_ERROR if run.status == "diverged" else self._score(run.model)))
+        history = _thinned(run.history)
+        return Result(curve[-1][1], run.status, float(run.work), run.seconds, curve, history, run.model.to_bytes())
+
+    def _score(self, model: "Model") -> float:
+        from solvers.verdict.score import residual_score
+
+        if self.reference is None:
+            return bounded(residual_score(model))
+        return bounded(self.reference.error(model.values(self.reference.samples.points)))
+
+
+def _thinned(history: History) -> History:
+    """About MOST_RECORDS records at the most, with both ends of every phase."""
+    records, stride = history.records, len(history.records) // MOST_RECORDS + 1
+    ends = {index for index in range(1, len(records)) if records[index].phase != records[index - 1].phase}
+    kept = ends | {index - 1 for index in ends} | {len(records) - 1}
+    return History([r for index, r in enumerate(records) if index % stride == 0 or index in kept], history.events)

@@ -1,0 +1,105 @@
+"""A search whose trials sleep, for faults and scale: the whole service without torch.
+
+    python -m tests.support.sleeping URL FOLDER --trials 20 --seconds 0.5
+
+Each training first writes its process id to FOLDER/PID-SEED.began. If FOLDER/gate exists, it then waits halfway until
+the file is gone. FOLDER/fault, which holds the name of a fault, makes trainings go wrong.
+"""
+
+import argparse
+import math
+import os
+import random
+import signal
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from pinnsmith.commands.running import guarded
+from pinnsmith.defaults import GRACE
+from pinnsmith.terminal.search import progress_display
+from solvers.exits import exit_on_bad_input
+from study.objective import Result
+from study.space import SPACES
+from study.store.records import STEPS, Settings
+from study.store.storage import resolve_url
+from study.trial import Plan, Timing
+from worker.messages import Placement
+from worker.pool import Pool
+from worker.search import run_search
+
+NAME = "sleeping"
+SETTINGS = Settings(NAME, "none", SPACES["hybrid"].as_json(), 1.0, 0, "exact")
+
+
+def true_error(recipe, seed):
+    return 1e-3 * (1 + math.log(recipe.weight_ratio / 10) ** 2) * random.Random(seed).uniform(1, 1.5)
+
+
+@dataclass(frozen=True)
+class Sleeper:
+    folder: Path
+    seconds: float = 0.0
+    model_bytes: int = 1000
+    prunable: bool = True
+
+    def __call__(self, recipe, seed, device, checkpoint):
+        (self.folder / f"{os.getpid()}-{seed}.began").touch()
+        began, curve, status = time.monotonic(), [], "out of budget"
+        for step in range(1, STEPS + 1):
+            time.sleep(self.seconds / STEPS)
+            while step == STEPS // 2 and (self.folder / "gate").exists():
+                time.sleep(0.05)
+            self._go_wrong()
+            curve.append((step, true_error(recipe, seed) * STEPS / step))
+            if step < STEPS and checkpoint(step, curve[-1][1]) and self.prunable:
+                status = "stopped"
+                break
+        model = random.Random(seed).randbytes(self.model_bytes)
+        return Result(curve[-1][1], status, step, time.monotonic() - began, curve, model=model)
+
+    def _go_wrong(self):
+        marker = self.folder / "fault"
+        fault = marker.read_text() if marker.exists() else None
+        if fault == "raise":
+            raise RuntimeError("the trial is broken")
+        if fault == "memory once":
+            marker.unlink(missing_ok=True)
+            bytearray(2**60)
+        if fault == "die":
+            os.kill(os.getpid(), signal.SIGKILL)
+
+
+def plan_for(url, trainer, trials, grace=GRACE):
+    return Plan(resolve_url(url), NAME, SPACES["hybrid"], trainer, trials, seed=0, timing=Timing(grace))
+
+
+def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("url")
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--trials", type=int, default=10)
+    parser.add_argument("--seconds", type=float, default=0)
+    parser.add_argument("--model-bytes", type=int, default=1000)
+    parser.add_argument("--no-pruning", action="store_true")
+    parser.add_argument("--workers", type=int)
+    parser.add_argument("--ray")
+    parser.add_argument("--grace", type=int, default=GRACE)
+    options = parser.parse_args()
+    trainer = Sleeper(options.folder.resolve(), options.seconds, options.model_bytes, not options.no_pruning)
+    plan = plan_for(options.url, trainer, options.trials, options.grace)
+    placement = Placement(options.ray, options.workers)
+    with (
+        exit_on_bad_input(),
+        guarded(resumable=True),
+        progress_display() as show,
+        Pool(placement, options.grace) as pool,
+    ):
+        run_search(plan, SETTINGS, pool, show)
+
+
+if __name__ == "__main__":
+    # Workers must find the trainer under its module's name, not as __main__.
+    from tests.service import sleeping
+
+    sleeping.main()

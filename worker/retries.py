@@ -1,0 +1,28 @@
+"""Runs a list of jobs to the end, retrying those that are lost."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from study.store.ledger import ATTEMPTS
+from worker.messages import Outcome
+from worker.pool import Job, Pool
+
+_log = logging.getLogger("pinnsmith")
+
+
+def run_batch(pool: Pool, jobs: Sequence[Job]) -> Iterator[tuple[int, Outcome]]:
+    """Each job's index and outcome, once, as they end. An outcome is a loss only after the last attempt."""
+    waiting = {pool.submit(job): index for index, job in enumerate(jobs)}
+    losses: Counter[int] = Counter()
+    while waiting:
+        for outcome in pool.outcomes(timeout=1):
+            if (index := waiting.pop(outcome.key, None)) is None:
+                continue
+            if outcome.loss is not None:
+                losses[index] += 1
+                _log.warning("A run was lost: %s", outcome.loss)
+                if losses[index] < ATTEMPTS:
+                    waiting[pool.submit(jobs[index])] = index
+                    continue
+            yield index, outcome
