@@ -1,4 +1,4 @@
-"""The manual's examples, as they are printed. Those that start Ray or a server are only parsed; see tests/service."""
+"""The manual's examples, as they are printed. Those that start Ray or a server are only parsed; see tests/worker."""
 
 import json
 import re

@@ -100,6 +100,6 @@ def main():
 
 if __name__ == "__main__":
     # Workers must find the trainer under its module's name, not as __main__.
-    from tests.service import sleeping
+    from tests.support import sleeping
 
     sleeping.main()
