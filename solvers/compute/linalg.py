@@ -36,7 +36,7 @@ def lower_gram(rows: Tensor) -> Tensor:
     return gram
 
 
-def _cholesky(matrix: Tensor) -> tuple[Tensor, bool]:
+def cholesky(matrix: Tensor) -> tuple[Tensor, bool]:
     """The lower factor, and whether there is none."""
     if _through_scipy(matrix):
         factor, failed = get_lapack_funcs("potrf", [matrix.numpy()])(matrix.numpy().T, clean=False)
@@ -58,7 +58,7 @@ class DampedLeastSquares:
     def factorise(self, damping: float) -> bool:
         """Damping is relative to the Gram matrix's trace. False where rounding makes the matrix indefinite."""
         self._gram.diagonal().copy_(self._diagonal + damping * self._diagonal.sum())
-        self._factor, failed = _cholesky(self._gram)
+        self._factor, failed = cholesky(self._gram)
         return not failed
 
     def solve(self, right: Tensor) -> Tensor:

@@ -1,8 +1,8 @@
 """Counted work: a model of the seconds that one CPU core needs, so that a budget means the same on any machine."""
 
-import torch
+from typing import Any
 
-from solvers.network.mlp import Network
+import torch
 
 _CALL = 2.2e-6
 _ELEMENT = 1.0e-10
@@ -10,11 +10,17 @@ _PRODUCT = {torch.float32: 1 / 190e9, torch.float64: 1 / 52e9}
 _HOST_ELEMENT = 6e-9
 
 
-def pass_cost(network: Network, channels: int, points: int, calls: int, dtype: torch.dtype) -> float:
-    """One pass through the network, forward or back, in `calls` pieces."""
-    overhead = calls * len(network.sizes) * (14 + 3 * channels) * _CALL
-    elements = 7 * sum(network.sizes) * dtype.itemsize / 4 * _ELEMENT
-    return overhead + points * channels * (elements + 2 * network.size * _PRODUCT[dtype])
+def pass_cost(network: Any, channels: int, points: int, calls: int, dtype: torch.dtype) -> float:
+    return network.pass_cost(channels, points, calls, dtype)
+
+
+def layers_cost(
+    sizes: tuple[int, ...], weights: int, channels: int, points: int, calls: int, dtype: torch.dtype
+) -> float:
+    """One pass through layers of these sizes, forward or back, in `calls` chunks."""
+    overhead = calls * len(sizes) * (14 + 3 * channels) * _CALL
+    elements = 7 * sum(sizes) * dtype.itemsize / 4 * _ELEMENT
+    return overhead + points * channels * (elements + 2 * weights * _PRODUCT[dtype])
 
 
 def stream_cost(elements: float, dtype: torch.dtype) -> float:

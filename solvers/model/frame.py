@@ -9,14 +9,14 @@ import torch
 from torch import Tensor
 
 from solvers.model.lift import OFFSET, face_value, lift
-from solvers.model.singular.fronts import Corner
+from solvers.model.local import Box
+from solvers.model.singular.fronts import Front
 from solvers.model.singular.wedges import Jump, Wedge
 from solvers.network.jets import Jets
 from solvers.network.known import coordinates, known_jets
 from solvers.problem.algebra.formula import Formulas
 from solvers.problem.problem import Array, Place, Problem
 
-Box = tuple[tuple[float, float], ...]
 INWARD = 1e-9
 """A step off an edge, as a share of the axis: far more than rounding, far less than any feature."""
 
@@ -57,10 +57,14 @@ class Frame:
     """The conditions that hold whatever the weights."""
     harmonics: int = 1
     """How many sines and cosines stand for a periodic axis."""
-    corners: tuple[Corner, ...] = ()
+    fronts: tuple[Front, ...] = ()
     wedges: tuple[Wedge, ...] = ()
     jumps: tuple[Jump, ...] = ()
     """Known parts of the fields. With any, no condition is built in."""
+
+    @property
+    def corners(self) -> tuple[Front, ...]:
+        return self.fronts
 
     @cached_property
     def half(self) -> Array:
@@ -71,7 +75,7 @@ class Frame:
         """For each feature, the axis that it maps linearly; None for the others."""
         plain = [index for index, axis in enumerate(self.problem.axes) if not axis.periodic]
         others = 2 * self.harmonics * (len(self.box) - len(plain)) + len(
-            self.problem.switches + self.corners + self.wedges
+            self.problem.switches + self.fronts + self.wedges
         )
         return [*plain, *[None] * others]
 
@@ -141,7 +145,7 @@ class Frame:
         # A switch is an input that no derivative sees, so each side has a smooth function of its own.
         for side in sides:
             next(rows)[0] = 2 * side - 1
-        for singular in self.corners + self.wedges:
+        for singular in self.fronts + self.wedges:
             next(rows)[:] = singular.jets(self.problem, points, jets) * stretch
         return features
 

@@ -1,38 +1,29 @@
-"""A trained model: its problem and one piece for each window of time. Stored as safetensors, without pickle."""
+"""A trained model: its problem and one local model for each window of time."""
 
-import json
-from dataclasses import asdict, dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import numpy as np
-import safetensors.numpy
-import torch
-from safetensors import SafetensorError
 
-from solvers.errors import InputError
-from solvers.model.frame import Frame, sides_of
-from solvers.model.piece import Piece
-from solvers.model.singular.fronts import Corner
-from solvers.model.singular.wedges import Jump, Wedge
+from solvers.model import stored
+from solvers.model.frame import sides_of
+from solvers.model.local import LocalModel
 from solvers.network.jets import Jets, jets_for
 from solvers.network.known import coordinates
-from solvers.network.mlp import Network
 from solvers.problem.algebra.formula import Formulas
 from solvers.problem.algebra.symbols import Orders, inferred_symbol, jets_in, switch_symbol
-from solvers.problem.load import parse_problem
-from solvers.problem.problem import Array, Problem, Source
+from solvers.problem.problem import Array, Problem
 
-FORMAT = 2
-"""Format 1 has no wedges and no jumps."""
+Local = TypeVar("Local", bound=LocalModel)
 
 
 @dataclass(frozen=True)
-class Model:
-    pieces: tuple[Piece, ...]
+class Model(Generic[Local]):
+    pieces: tuple[Local, ...]
 
     @property
     def problem(self) -> Problem:
-        return self.pieces[0].frame.problem
+        return self.pieces[0].problem
 
     @property
     def inferred(self) -> dict[str, float]:
@@ -40,7 +31,15 @@ class Model:
 
     @property
     def parameters(self) -> int:
-        return sum(piece.network.size for piece in self.pieces)
+        return sum(piece.parameters for piece in self.pieces)
+
+    @property
+    def windows(self) -> int:
+        return len(self.pieces)
+
+    @property
+    def device(self) -> str:
+        return self.pieces[0].device
 
     @property
     def coverage(self) -> float:
@@ -48,7 +47,7 @@ class Model:
         if (time := self.problem.time) is None:
             return 1.0
         axis = self.problem.axes[time]
-        return (self.pieces[-1].frame.box[time][1] - axis.low) / (axis.high - axis.low)
+        return (self.pieces[-1].box[time][1] - axis.low) / (axis.high - axis.low)
 
     def jets(self, points: Array, jets: Jets) -> Array:
         """[unknowns, channels, points]. Times that no window has reached get the last state."""
@@ -58,7 +57,7 @@ class Model:
             column[outside] = axis.low + (column[outside] - axis.low) % (axis.high - axis.low)
         if (time := self.problem.time) is None:
             return self.pieces[0].jets(points, jets)
-        ends = [piece.frame.box[time][1] for piece in self.pieces]
+        ends = [piece.box[time][1] for piece in self.pieces]
         points[:, time] = points[:, time].clip(self.problem.axes[time].low, ends[-1])
         owner = np.searchsorted(ends[:-1], points[:, time])
         out = np.empty((len(self.problem.unknowns), len(jets), len(points)))
@@ -87,52 +86,8 @@ class Model:
             return np.stack(Formulas(each.residual for each in self.problem.equations)(self.state(points)), axis=1)
 
     def to_bytes(self) -> bytes:
-        source = self.problem.source
-        description = {
-            "format": FORMAT,
-            "problem": {"name": source.name, "text": source.text, "files": dict(source.files)},
-            "doubts": self.problem.doubts,
-            "pieces": [_describe(piece) for piece in self.pieces],
-        }
-        arrays = {f"weights.{index}": piece.weights.cpu().numpy() for index, piece in enumerate(self.pieces)}
-        # A tensor, since safetensors reads metadata from files alone and limits its size.
-        text = np.frombuffer(json.dumps(description).encode(), np.uint8)
-        return safetensors.numpy.save(arrays | {"description": text})
+        return stored.to_bytes(self.pieces)
 
-    @classmethod
-    def from_bytes(cls, blob: bytes, file: object = None) -> "Model":
-        try:
-            arrays = safetensors.numpy.load(blob)
-            description = json.loads(arrays["description"].tobytes())
-            if description["format"] > FORMAT:
-                cause = f"the model has format {description['format']}, and this release reads up to {FORMAT}"
-                raise InputError(cause, file, hint="Upgrade pinnsmith.")
-            problem = parse_problem(Source(**description["problem"]), check=False)
-            problem = replace(problem, doubts=tuple(description["doubts"]))
-            pieces = enumerate(description["pieces"])
-            return cls(tuple(_restore(problem, each, arrays[f"weights.{index}"]) for index, each in pieces))
-        except (SafetensorError, KeyError, ValueError, TypeError) as error:
-            raise InputError(f"this is not a pinnsmith model, or it is damaged ({error})", file) from None
-
-
-def _describe(piece: Piece) -> dict[str, Any]:
-    frame = piece.frame
-    fields = {name: getattr(frame, name) for name in ("box", "offsets", "scales", "built_in", "harmonics")}
-    features = {name: list(map(asdict, getattr(frame, name))) for name in ("corners", "wedges", "jumps")}
-    return fields | features | {"network": asdict(piece.network)}
-
-
-def _restore(problem: Problem, fields: dict[str, Any], weights: Array) -> Piece:
-    frame = Frame(
-        problem,
-        box=tuple((low, high) for low, high in fields["box"]),
-        offsets=tuple(fields["offsets"]),
-        scales=tuple(fields["scales"]),
-        built_in=tuple(fields["built_in"]),
-        harmonics=fields["harmonics"],
-        corners=tuple(Corner(**corner) for corner in fields["corners"]),
-        wedges=tuple(Wedge(**wedge) for wedge in fields.get("wedges", ())),
-        jumps=tuple(Jump(**jump) for jump in fields.get("jumps", ())),
-    )
-    network = Network(tuple(fields["network"]["sizes"]), fields["network"]["fourier"])
-    return Piece(frame, network, torch.from_numpy(weights.copy()))
+    @staticmethod
+    def from_bytes(blob: bytes, file: object = None) -> "Model":
+        return Model(stored.from_bytes(blob, file))

@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from solvers.compute import work
 from solvers.compute.linalg import inner
 from solvers.network import activations
 from solvers.network.jets import Jets
@@ -34,7 +35,7 @@ class Tape:
 
 
 @dataclass(frozen=True)
-class Network:
+class Mlp:
     sizes: tuple[int, ...]
     """Inputs, each hidden layer's width, outputs."""
     fourier: bool = False
@@ -60,13 +61,13 @@ class Network:
             for matrix, bias, after in zip(parts[::2], parts[1::2], self.sizes[1:], strict=True)
         ]
 
-    def initial(self, reach: Array, rng: np.random.Generator) -> Tensor:
-        """Random weights. `reach` is the largest first-layer weight for each input."""
-        first = rng.uniform(-1, 1, (self.width, self.sizes[0])) * reach
+    def initial(self, first_layer_scale: Array, rng: np.random.Generator) -> Tensor:
+        """Random weights. `first_layer_scale` is the largest first-layer weight for each input."""
+        first = rng.uniform(-1, 1, (self.width, self.sizes[0])) * first_layer_scale
         if self.fourier:
             # Waves have their wave vectors on an ellipsoid, and products of sines at a box's corners.
-            first[0::3] /= np.linalg.norm(first[0::3] / reach, axis=1, keepdims=True)
-            first[1::3] = np.sign(first[1::3]) * reach * rng.uniform(0.9, 1.1, first[1::3].shape)
+            first[0::3] /= np.linalg.norm(first[0::3] / first_layer_scale, axis=1, keepdims=True)
+            first[1::3] = np.sign(first[1::3]) * first_layer_scale * rng.uniform(0.9, 1.1, first[1::3].shape)
         # Each tanh unit bends somewhere inside the domain.
         centres = rng.uniform(-1, 1, first.shape)
         parts = [first.ravel(), np.pi * centres[:, 0] if self.fourier else -(first * centres).sum(1)]
@@ -78,18 +79,20 @@ class Network:
         parts[-2:] = [_OUTPUT_GAIN * parts[-2], 0 * parts[-1]]
         return torch.from_numpy(np.concatenate(parts))
 
-    def widened(self, weights: Tensor, width: int, reach: Array, rng: np.random.Generator) -> tuple["Network", Tensor]:
+    def widened(
+        self, weights: Tensor, width: int, first_layer_scale: Array, rng: np.random.Generator
+    ) -> tuple["Mlp", Tensor]:
         """The same function on wider layers: the new units are random, and no old unit listens to them yet."""
         wider = replace(self, sizes=(self.sizes[0], *[width] * (len(self.sizes) - 2), self.sizes[-1]))
-        grown = wider.initial(reach, rng).to(weights)
+        grown = wider.initial(first_layer_scale, rng).to(weights)
         for (matrix, bias), (old_matrix, old_bias) in zip(wider.layers(grown), self.layers(weights), strict=True):
             after, before = old_matrix.shape
             matrix[:after] = 0
             matrix[:after, :before], bias[:after] = old_matrix, old_bias
         return wider, torch.cat([grown, weights[self.size :]])
 
-    def forward(self, layers: Layers, features: Tensor, jets: Jets) -> tuple[Tensor, Tape]:
-        """The outputs' jets. Leading axes of the weights make a batch of networks."""
+    def forward(self, weights: Tensor | Layers, features: Tensor, jets: Jets) -> tuple[Tensor, Tape]:
+        layers = weights if isinstance(weights, list) else self.layers(weights.to(features.dtype))
         tape = Tape(layers, jets, [features], [])
         for index, layer in enumerate(layers[:-1]):
             activation = activations.sine if self.fourier and index == 0 else activations.tanh
@@ -98,10 +101,16 @@ class Network:
             tape.slopes.append(slope)
         return _affine(layers[-1], tape.inputs[-1]), tape
 
-    def add_gradient(self, tape: Tape, seed: Tensor, gradient: Layers) -> None:
-        """Add the gradient of sum(seed * outputs) to the views `gradient`."""
+    def plain(self, weights: Tensor, inputs: Tensor) -> Tensor:
+        *hidden, last = self.layers(weights)
+        for index, (matrix, bias) in enumerate(hidden):
+            inputs = (torch.sin if self.fourier and index == 0 else torch.tanh)(inputs @ matrix.T + bias.T)
+        return inputs @ last[0].T + last[1].T
+
+    def add_gradient(self, tape: Tape, seed: Tensor, gradient: Tensor | Layers) -> None:
+        views = gradient if isinstance(gradient, list) else self.layers(gradient)
         for index, sensitivity in _backward(tape, seed):
-            matrix, bias = gradient[index]
+            matrix, bias = views[index]
             matrix += inner(sensitivity.flatten(1), tape.inputs[index].flatten(1))
             bias += sensitivity[:, 0].sum(1, keepdim=True)
 
@@ -119,6 +128,12 @@ class Network:
             for left, right in zip(lefts[1:], rights[1:], strict=True):
                 matrix.addcmul_(left, right)
             parts[2 * index + 1].copy_(sensitivity[:, 0])
+
+    def pass_cost(self, channels: int, points: int, calls: int, dtype: torch.dtype) -> float:
+        return work.layers_cost(self.sizes, self.size, channels, points, calls, dtype)
+
+
+Network = Mlp
 
 
 def _times(matrix: Tensor, jets: Tensor) -> Tensor:

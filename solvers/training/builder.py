@@ -8,17 +8,17 @@ import numpy as np
 import torch
 
 from solvers.compute.work import Meter
-from solvers.loss.batch import inferred_values
 from solvers.loss.loss import Loss
 from solvers.loss.sampling import Rows, Sampler, row_counts
 from solvers.loss.scaling import Balance, first_guess, wavenumbers
 from solvers.loss.terms import Fields, terms_of
+from solvers.model.constants import inferred_values
 from solvers.model.frame import Box, Frame
 from solvers.model.lift import built_in_conditions
 from solvers.model.piece import Piece
-from solvers.model.singular.fronts import corners_of
+from solvers.model.singular.fronts import fronts_of
 from solvers.model.singular.wedges import jumps_of, wedges_of
-from solvers.network.mlp import Network
+from solvers.network.mlp import Mlp
 from solvers.phases.gauss_newton import gauss_newton
 from solvers.phases.protocol import Context
 from solvers.problem.problem import Array, Problem
@@ -57,7 +57,7 @@ def _along_features(frame: Frame, waves: Array) -> Array:
 class Builder:
     def __init__(self, problem: Problem, recipe: Recipe, sampler: Sampler, device: torch.device, meter: Meter) -> None:
         self.problem, self.recipe, self.sampler, self.device, self.meter = problem, recipe, sampler, device, meter
-        foreseen = {"corners": corners_of, "wedges": wedges_of, "jumps": jumps_of} if recipe.features != "plain" else {}
+        foreseen = {"fronts": fronts_of, "wedges": wedges_of, "jumps": jumps_of} if recipe.features != "plain" else {}
         self._foreseen: dict[str, Any] = {name: find(problem) for name, find in foreseen.items()}
         soft = recipe.conditions == "soft" or self._foreseen.get("jumps")
         self._built_in = () if soft else built_in_conditions(problem)
@@ -89,10 +89,10 @@ class Builder:
         return piece, reach
 
     def network_size(self, width: int, like: Piece) -> int:
-        return Network((like.network.sizes[0], *[width] * self.recipe.depth, like.network.sizes[-1])).size
+        return Mlp((like.network.sizes[0], *[width] * self.recipe.depth, like.network.sizes[-1])).size
 
     def _random(self, frame: Frame, widths: tuple[int, ...], fourier: bool, reach: Array) -> Piece:
-        network = Network((len(reach), *widths, frame.outputs), bool(fourier))
+        network = Mlp((len(reach), *widths, frame.outputs), bool(fourier))
         weights = network.initial(reach, self.sampler.rng)
         return Piece(
             frame, network, torch.cat([weights, weights.new_zeros(len(self.problem.inferred))]).to(self.device)

@@ -26,8 +26,8 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 HOLDS = {
     "windows": lambda model: len(model.pieces) > 1 and model.pieces[0].frame.built_in,
     "switch": lambda model: model.problem.switches,
-    "kink": lambda model: model.problem.axes[0].periodic and model.pieces[0].frame.corners[0].kind == "kink",
-    "layers": lambda model: {corner.kind for corner in model.pieces[0].frame.corners} == {"wall", "jump"},
+    "kink": lambda model: model.problem.axes[0].periodic and model.pieces[0].frame.fronts[0].kind == "kink",
+    "layers": lambda model: {front.kind for front in model.pieces[0].frame.fronts} == {"wall", "jump"},
     "wedge": lambda model: model.pieces[0].frame.wedges and model.pieces[0].frame.jumps,
     "inferred": lambda model: model.inferred == pytest.approx({"k": 2, "a": 3}, rel=1e-3),
 }

@@ -21,14 +21,14 @@ from solvers.problem.algebra.nodes import exp
 from solvers.problem.algebra.symbols import axis_symbol, jet_symbol, jets_in
 from solvers.problem.problem import Array, Axis, Problem
 
-_MOST_CORNERS = 8
+_MOST_FRONTS = 8
 _THINNEST = 1e-9
 _STEP = 1e-6
 _THIN_WALL = 15
 
 
 @dataclass(frozen=True)
-class Corner:
+class Front:
     axis: int
     position: float
     kind: Literal["jump", "kink", "wall"]
@@ -40,27 +40,27 @@ class Corner:
 
 
 @lru_cache(maxsize=64)
-def _feature(corner: Corner, axes: tuple[Axis, ...], time: int | None) -> sympy.Expr:
-    if corner.kind == "wall":
-        return exp(corner.rate * (axis_symbol(corner.axis) - corner.position))
-    axis = axes[corner.axis]
+def _feature(front: Front, axes: tuple[Axis, ...], time: int | None) -> sympy.Expr:
+    if front.kind == "wall":
+        return exp(front.rate * (axis_symbol(front.axis) - front.position))
+    axis = axes[front.axis]
     length = axis.high - axis.low
-    distance = (axis_symbol(corner.axis) - corner.position) / length
+    distance = (axis_symbol(front.axis) - front.position) / length
     turn = sympy.Integer(1)
     if axis.periodic:
         distance, turn = sympy.sin(np.pi * distance) / np.pi, sympy.cos(np.pi * distance)
     assert time is not None
     age = axis_symbol(time) - axes[time].low
-    width = sympy.sqrt(sympy.Mul(4 * corner.rate / length**2, age, evaluate=False) + _THINNEST**2)
+    width = sympy.sqrt(sympy.Mul(4 * front.rate / length**2, age, evaluate=False) + _THINNEST**2)
     step = sympy.erf(distance / width, evaluate=False)
-    if corner.kind == "kink":
+    if front.kind == "kink":
         return 4 * (distance * step + width * sympy.exp(-((distance / width) ** 2)) / np.sqrt(np.pi))
     return step * turn / 2
 
 
-def corners_of(problem: Problem) -> tuple[Corner, ...]:
+def fronts_of(problem: Problem) -> tuple[Front, ...]:
     points = probes(problem)
-    corners = [wall for axis in problem.space for wall in _walls(problem, axis, points)]
+    fronts = [wall for axis in problem.space for wall in _walls(problem, axis, points)]
     for condition in problem.conditions:
         found = face_value(condition)
         if not found or found[1][0] != problem.time or problem.switches:
@@ -70,16 +70,16 @@ def corners_of(problem: Problem) -> tuple[Corner, ...]:
             diffusivity = _diffusivity(problem, unknown, axis, points)
             if axis == problem.time or not diffusivity > 0:
                 continue
-            corners += [Corner(axis, at, kind, diffusivity) for at, kind in _breaks(problem, face[2], axis, points)]
-            corners += [
-                Corner(axis, other.face[1], "jump" if face_value(other) else "kink", diffusivity)
+            fronts += [Front(axis, at, kind, diffusivity) for at, kind in _breaks(problem, face[2], axis, points)]
+            fronts += [
+                Front(axis, other.face[1], "jump" if face_value(other) else "kink", diffusivity)
                 for other in problem.conditions
                 if other.face and other.face[0] == axis and disagree(problem, unknown, face, other, points)
             ]
-    return tuple(dict.fromkeys(corners))[:_MOST_CORNERS]
+    return tuple(dict.fromkeys(fronts))[:_MOST_FRONTS]
 
 
-def _walls(problem: Problem, index: int, points: Array) -> Iterator[Corner]:
+def _walls(problem: Problem, index: int, points: Array) -> Iterator[Front]:
     """Where a u'' + b u' + c u = 0, with the coefficients on a face, has a solution that dies quickly inwards."""
     axis, count = problem.axes[index], len(problem.axes)
     faces = {each.face[1] for each in problem.conditions if each.face and each.face[0] == index}
@@ -93,7 +93,7 @@ def _walls(problem: Problem, index: int, points: Array) -> Iterator[Corner]:
         for rate in np.roots(coefficients) if np.isfinite(coefficients).all() else ():
             outward = rate.real * (1 if end == axis.high else -1)
             if not rate.imag and outward * (axis.high - axis.low) > _THIN_WALL:
-                yield Corner(index, end, "wall", float(rate.real))
+                yield Front(index, end, "wall", float(rate.real))
 
 
 def _diffusivity(problem: Problem, unknown: int, axis: int, points: Array) -> float:
@@ -117,7 +117,7 @@ def _breaks(
     axis = problem.axes[index]
     levels = [test.lhs - test.rhs for test in value.atoms(sympy.core.relational.Relational)]
     levels += [node.args[0] for node in value.atoms(sympy.Heaviside)]
-    pairs = [(root, root) for root in flips(levels, index, axis)[:_MOST_CORNERS]] + [
+    pairs = [(root, root) for root in flips(levels, index, axis)[:_MOST_FRONTS]] + [
         (axis.high, axis.low)
     ] * axis.periodic
     step, plain = _STEP * (axis.high - axis.low), jets_for([(0,) * len(problem.axes)])

@@ -17,7 +17,7 @@ _MOST_EDGES = 600
 NEAR, _TIP_OUTSIDE = 1e-4, 1e-12
 
 
-class Openings:
+class Vertices:
     """At each, the domain fills an angle that runs anticlockwise from edge 0 to edge 1."""
 
     def __init__(self, problem: Problem) -> None:
@@ -32,7 +32,7 @@ class Openings:
         return _points(self._domain, self._tips + distance * self._size * self._direction(edge))
 
     def held(self, unknown: int, edge: int) -> list[tuple[Constraint, Mask]]:
-        """The conditions on the unknown's value alone, each with the openings at which it covers this edge."""
+        """The conditions on the unknown's value alone, each with the vertices at which it covers this edge."""
         points = self.along(edge)
         normals = np.zeros_like(points)
         normal = self._direction(edge) * (1j if edge else -1j)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from solvers.model.singular.vertices import NEAR, Openings, Plane
+from solvers.model.singular.vertices import NEAR, Plane, Vertices
 from solvers.network.jets import Jets
 from solvers.problem.algebra.probe import evaluate
 from solvers.problem.algebra.symbols import axis_symbol, jets_in
@@ -79,17 +79,17 @@ def wedges_of(problem: Problem) -> tuple[Wedge, ...]:
     operator = Operator(problem)
     if not (unknowns := _diffusing(operator)):
         return ()
-    openings, singular = Openings(problem), set()
+    vertices, singular = Vertices(problem), set()
     for unknown in unknowns:
         first, last = (
-            sum((covers for _, covers in openings.held(unknown, edge)), 0 * openings.angles) > 0 for edge in (0, 1)
+            sum((covers for _, covers in vertices.held(unknown, edge)), 0 * vertices.angles) > 0 for edge in (0, 1)
         )
-        exponents = np.pi / openings.angles / (1 + (first != last))
-        phases = exponents * openings.angles / 2 - np.pi / 2 * first
+        exponents = np.pi / vertices.angles / (1 + (first != last))
+        phases = exponents * vertices.angles / 2 - np.pi / 2 * first
         singular |= {
             (float(exponents[i]), i, float(phases[i])) for i in np.flatnonzero(exponents < _SINGULAR_BELOW).tolist()
         }
-    return tuple(Wedge(*openings.cut(i), exponent, phase) for exponent, i, phase in sorted(singular)[:_MOST])
+    return tuple(Wedge(*vertices.cut(i), exponent, phase) for exponent, i, phase in sorted(singular)[:_MOST])
 
 
 def jumps_of(problem: Problem) -> tuple[Jump, ...]:
@@ -98,14 +98,14 @@ def jumps_of(problem: Problem) -> tuple[Jump, ...]:
     unknowns = [unknown for unknown in _diffusing(operator) if _linear_in_its_derivatives(operator, unknown)]
     if problem.time is not None or not unknowns:
         return ()
-    openings, jumps = Openings(problem), []
+    vertices, jumps = Vertices(problem), []
     for unknown in unknowns:
-        near, nearer = ([_value(operator, openings, unknown, edge, at) for edge in (0, 1)] for at in (NEAR, _NEARER))
+        near, nearer = ([_value(operator, vertices, unknown, edge, at) for edge in (0, 1)] for at in (NEAR, _NEARER))
         rises = nearer[1] - nearer[0]
         # A continuous value's difference shrinks with the distance.
         jumping = np.abs(rises) > np.abs(near[1] - near[0]) / 2 + _ROUNDING * np.abs(nearer).sum(0)
-        jumps += [(i, unknown, float(rises[i] / openings.angles[i])) for i in np.flatnonzero(jumping).tolist()]
-    return tuple(Jump(*openings.cut(i), unknown, rise) for i, unknown, rise in jumps[:_MOST])
+        jumps += [(i, unknown, float(rises[i] / vertices.angles[i])) for i in np.flatnonzero(jumping).tolist()]
+    return tuple(Jump(*vertices.cut(i), unknown, rise) for i, unknown, rise in jumps[:_MOST])
 
 
 def _linear_in_its_derivatives(operator: Operator, unknown: int) -> bool:
@@ -115,11 +115,11 @@ def _linear_in_its_derivatives(operator: Operator, unknown: int) -> bool:
     return len({entry.equation for entry in entries}) == 1 and not own
 
 
-def _value(operator: Operator, openings: Openings, unknown: int, edge: int, distance: float) -> Array:
+def _value(operator: Operator, vertices: Vertices, unknown: int, edge: int, distance: float) -> Array:
     """What is prescribed along an edge; NaN unless that is a function of position alone."""
-    symbol, points = operator.value_symbol(unknown), openings.along(edge, distance)
+    symbol, points = operator.value_symbol(unknown), vertices.along(edge, distance)
     values, position = np.full(len(points), np.nan), set(map(axis_symbol, operator.problem.space))
-    for condition, covers in openings.held(unknown, edge):
+    for condition, covers in vertices.held(unknown, edge):
         slope = condition.residual.diff(symbol)
         if slope.is_number and slope != 0 and condition.residual.free_symbols <= position | {symbol}:
             values[covers] = -evaluate(condition.residual, points[covers], given={symbol: 0.0}) / float(slope)

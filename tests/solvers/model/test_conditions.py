@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from solvers.model.lift import built_in_conditions
-from solvers.model.singular.fronts import corners_of
+from solvers.model.singular.fronts import fronts_of
 from solvers.problem.load import load_problem
 from tests.support.problems import fresh_loss, heat, stated
 
@@ -60,4 +60,4 @@ def test_only_smooth_and_compatible_values_are_built_in(problem, expected):
     ],
 )
 def test_jumps_kinks_and_boundary_layers_are_foreseen(problem, expected):
-    assert {(corner.position, corner.kind) for corner in corners_of(load_problem(problem))} == expected
+    assert {(front.position, front.kind) for front in fronts_of(load_problem(problem))} == expected

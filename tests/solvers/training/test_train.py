@@ -3,7 +3,8 @@ import pytest
 import torch
 
 from solvers.errors import InputError
-from solvers.model.model import FORMAT, Model
+from solvers.model.model import Model
+from solvers.model.stored import FORMAT
 from solvers.problem.load import load_problem
 from solvers.progress import Budget
 from solvers.recipe import BUILT_IN, Recipe, load_recipe
@@ -123,7 +124,7 @@ def test_a_marched_model_survives_storage_and_a_newer_format_is_refused(monkeypa
     times = 20 * POINTS[:, :1]
     np.testing.assert_array_equal(Model.from_bytes(model.to_bytes()).values(times, (1,)), model.values(times, (1,)))
     with monkeypatch.context() as patch:
-        patch.setattr("solvers.model.model.FORMAT", FORMAT + 1)
+        patch.setattr("solvers.model.stored.FORMAT", FORMAT + 1)
         newer = model.to_bytes()
     with pytest.raises(InputError, match=f"format {FORMAT + 1}"):
         Model.from_bytes(newer)
