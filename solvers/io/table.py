@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from solvers.errors import InputError
 from solvers.io.numbers import MISSING, Numbers
-from solvers.problem.notation.tokens import plain
+from solvers.io.spelling import plain
 
 HEADER_WITHIN = 100
 BLOCK = 20_000

@@ -8,6 +8,8 @@ import numpy as np
 import sympy
 from numpy.typing import NDArray
 
+from solvers.problem.nonlocals import Nonlocal
+
 Array = NDArray[np.float64]
 
 
@@ -17,6 +19,8 @@ class Axis:
     low: float
     high: float
     periodic: bool = False
+    logarithmic: bool = False
+    """A positive parameter that spans decades. Places still map the unit cube onto it linearly."""
 
 
 class Place(Protocol):
@@ -65,6 +69,19 @@ class Inferred:
     name: str
     guess: float
     positive: bool
+    modes: int = 0
+    """For an eigenvalue, how many of the lowest modes are wanted; 0 for any other constant."""
+
+
+@dataclass(frozen=True)
+class Output:
+    """A quantity to report. It is one number, or a curve along the axes that it still varies with."""
+
+    name: str
+    text: str
+    expression: sympy.Expr
+    """Finished, with choices by position. Fields stand in it only through the symbols of `Problem.nonlocals`."""
+    axes: tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -73,6 +90,10 @@ class Samples:
 
     points: Array
     values: Array
+    sigmas: Array | None = None
+    """The standard deviation of each value, shaped like `values`. An unknown has one for all its values, or NaN."""
+    notes: tuple[str, ...] = ()
+    """How the files were read: the columns that were used, converted and left."""
 
 
 @dataclass(frozen=True)
@@ -103,6 +124,16 @@ class Problem:
     space: tuple[int, ...] = ()
     """The axes of space. The others are time and parameters."""
     constants: Mapping[str, float] = field(default_factory=dict)
+    guesses: Mapping[int, sympy.Expr] = field(default_factory=dict)
+    """Where some of the unknowns start, by their index, as expressions in the axes."""
+    outputs: tuple[Output, ...] = ()
+    nonlocals: tuple[Nonlocal, ...] = ()
+    """What each `nonlocal_symbol` stands for."""
+    lacking: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
+    """For an unknown of fewer axes, by its index, the axes that it does not depend on."""
+    vectors: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    """The definitions that are vectors of unknowns, with the unknowns' indices."""
+    units: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def name(self) -> str:

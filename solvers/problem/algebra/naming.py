@@ -8,9 +8,9 @@ import sympy
 from sympy.printing.str import StrPrinter
 
 from solvers.errors import InputError
+from solvers.io.spelling import plain
 from solvers.problem.algebra.calculus import MAX_ORDER
 from solvers.problem.algebra.symbols import Jet, axis_symbol
-from solvers.problem.notation.tokens import plain
 from solvers.problem.problem import Problem
 
 

@@ -1,5 +1,6 @@
 """The symbols that a problem's expressions are made of. None carries a user's name, so none can clash."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import sympy
@@ -31,6 +32,28 @@ def switch_symbol(switch: int) -> sympy.Symbol:
 
 def inferred_symbol(constant: int) -> sympy.Symbol:
     return sympy.Symbol(f"inferred{constant}", real=True)
+
+
+def variable_symbol(variable: int) -> sympy.Symbol:
+    """What an integral runs over."""
+    return sympy.Symbol(f"variable{variable}", real=True)
+
+
+def nonlocal_symbol(index: int, axes: Iterable[int]) -> sympy.Symbol:
+    """An entry of `Problem.nonlocals`. Its name carries the axes that it varies with."""
+    return sympy.Symbol("_".join(["nonlocal", *map(str, (index, *sorted(axes)))]), real=True)
+
+
+def nonlocals_in(*expressions: sympy.Expr) -> dict[sympy.Symbol, int]:
+    """The entries of `Problem.nonlocals` that the expressions use directly, with their indices, in order."""
+    symbols = {symbol for expression in expressions for symbol in expression.free_symbols}
+    indices = {s: int(s.name.split("_")[1]) for s in symbols if s.name.startswith("nonlocal_")}
+    return dict(sorted(indices.items(), key=lambda item: item[1]))
+
+
+def varies_with(symbol: sympy.Symbol) -> set[int]:
+    """The axes along which a `nonlocal_symbol` changes."""
+    return set(map(int, symbol.name.split("_")[2:]))
 
 
 def jet_symbol(unknown: int, orders: Orders) -> sympy.Symbol:

@@ -7,6 +7,7 @@ import numpy as np
 import sympy
 
 from solvers.errors import InputError
+from solvers.io.spelling import plain
 from solvers.io.textfile import located
 from solvers.problem.algebra.calculus import expand, finish, partial
 from solvers.problem.algebra.naming import did_you_mean, written
@@ -16,7 +17,6 @@ from solvers.problem.geometry.places import Patch
 from solvers.problem.geometry.region import parse_region
 from solvers.problem.geometry.shapes.protocol import Shape
 from solvers.problem.notation.parser import Parser, scalar
-from solvers.problem.notation.tokens import plain
 from solvers.problem.problem import Axis, Constraint, Inferred, Problem, Source, Switch
 from solvers.problem.reading.conditions import read_conditions
 from solvers.problem.reading.continuity import continuous_across

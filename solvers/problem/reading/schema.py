@@ -11,11 +11,11 @@ from pydantic import (
 )
 
 from solvers.errors import InputError
+from solvers.io.spelling import plain
 from solvers.problem.algebra.naming import did_you_mean
 from solvers.problem.entries import MAX_ENTRIES, Formula, Range, Table
 from solvers.problem.geometry.shapes import SHAPE_KEYS, entry_of
 from solvers.problem.geometry.shapes.protocol import Entry
-from solvers.problem.notation.tokens import plain
 
 FORMAT = 1
 

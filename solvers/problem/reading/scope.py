@@ -8,6 +8,7 @@ from functools import reduce
 import sympy
 
 from solvers.errors import InputError
+from solvers.io.spelling import plain
 from solvers.io.textfile import located
 from solvers.problem.algebra.calculus import derivative
 from solvers.problem.algebra.functions import FUNCTIONS
@@ -16,7 +17,6 @@ from solvers.problem.algebra.nodes import bounded, number
 from solvers.problem.algebra.symbols import axis_symbol, inferred_symbol, jet_symbol, normal_symbol
 from solvers.problem.notation import leibniz
 from solvers.problem.notation.parser import Parser, Value, multiply, scalar
-from solvers.problem.notation.tokens import plain
 from solvers.problem.reading.schema import ProblemFile
 
 RADII = ("r", "rho", "radius")
