@@ -22,7 +22,7 @@ from solvers.problem.load import load_problem
 from solvers.progress import History
 from solvers.recipe import BUILT_IN, Recipe
 from study.identity import fingerprint
-from study.objective import Checkpoint, Result, Trainer, trainer_for
+from study.objective import Checkpoint, Objective, Result, objective_for
 from study.sampling import derived_seed, pruner_for, sampler_for, too_early_to_prune
 from study.space import Space
 from study.space_file import load_space
@@ -38,10 +38,10 @@ from worker.search import run_search
 
 @dataclass(frozen=True)
 class Unpruned:
-    trainer: Trainer
+    objective: Objective
 
     def __call__(self, recipe: Recipe, seed: int, device: str, checkpoint: Checkpoint) -> Result:
-        return self.trainer(recipe, seed, device, lambda step, error: checkpoint(step, error) and False)
+        return self.objective(recipe, seed, device, lambda step, error: checkpoint(step, error) and False)
 
 
 def random_sampler(space: Space, study_seed: int, number: int) -> BaseSampler:
@@ -51,19 +51,19 @@ def random_sampler(space: Space, study_seed: int, number: int) -> BaseSampler:
 def searched(options: argparse.Namespace, kind: str, seed: int, confirm: bool = False) -> optuna.Study:
     """`kind` is default, unpruned (the default's sampler) or random (unpruned too)."""
     problem, space = load_problem(options.problem), load_space(options.space)
-    trainer = trainer_for(problem, options.budget)
+    objective = objective_for(problem, options.budget)
     plan = Plan(
         resolve_url(options.storage),
         f"{problem.name} {space.name} {kind} budget {options.budget:g} seed {seed}",
         space,
-        trainer if kind == "default" else Unpruned(trainer),
+        objective if kind == "default" else Unpruned(objective),
         options.trials,
         seed,
         Timing(defaults.GRACE),
         random_sampler if kind == "random" else sampler_for,
     )
     settings = records.Settings(
-        problem.name, fingerprint(problem.source), space.as_json(), options.budget, seed, trainer.scoring
+        problem.name, fingerprint(problem.source), space.as_json(), options.budget, seed, objective.scoring
     )
     with Pool(Placement(options.ray, options.workers), defaults.GRACE) as pool, progress_display() as show:
         return run_search(plan, settings, pool, show, confirm)
@@ -122,9 +122,9 @@ def winner(options: argparse.Namespace) -> None:
     study = searched(options, "default", 0, confirm=True)
     params = study.trials[records.confirmed(study)[0].number].params
     recipes = {"auto": BUILT_IN["auto"], "winner": load_space(options.space).base.with_knobs(params)}
-    trainer = trainer_for(load_problem(options.problem), options.budget)
+    objective = objective_for(load_problem(options.problem), options.budget)
     with Pool(Placement(options.ray, options.workers), defaults.GRACE) as pool, progress_display() as show:
-        auto, found = compare_recipes(pool, trainer, recipes, options.seeds or 3, show)["recipes"]
+        auto, found = compare_recipes(pool, objective, recipes, options.seeds or 3, show)["recipes"]
     print(f"auto {auto['median']:.2e}, winner {found['median']:.2e}: {auto['median'] / found['median']:.1f} times")
 
 
@@ -146,7 +146,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    # Workers must find the sampler and the trainer under this module's name, not as __main__.
+    # Workers must find the sampler and the objective under this module's name, not as __main__.
     from benchmarks import search_quality
 
     search_quality.main()

@@ -33,25 +33,25 @@ class Result:
     model: bytes | None = None
 
 
-class Trainer(Protocol):
+class Objective(Protocol):
     """Travels to the workers by pickle."""
 
     def __call__(self, recipe: Recipe, seed: int, device: str, checkpoint: Checkpoint) -> Result: ...
 
 
-def train_whole(recipe: Recipe, seed: int, trainer: Trainer, worker: str, device: str) -> Result:
+def train_whole(recipe: Recipe, seed: int, objective: Objective, worker: str, device: str) -> Result:
     """A job for a worker: one training that nothing prunes."""
-    return trainer(recipe, seed, device, lambda step, error: False)
+    return objective(recipe, seed, device, lambda step, error: False)
 
 
-def trainer_for(problem: "Problem", budget: float) -> "PinnTrainer":
+def objective_for(problem: "Problem", budget: float) -> "PinnObjective":
     from solvers.reference import reference_for
 
-    return PinnTrainer(problem.source, reference_for(problem), budget)
+    return PinnObjective(problem.source, reference_for(problem), budget)
 
 
 @dataclass(frozen=True)
-class PinnTrainer:
+class PinnObjective:
     """Trains a PINN on counted work. The reference only scores; without one, the residual on fresh points does."""
 
     source: "Source"

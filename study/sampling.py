@@ -18,7 +18,7 @@ from study.space import STRUCTURAL, Space, acts
 from study.store.records import STEPS
 
 _PURPOSES = ("sampler", "trial", "rerun")
-_OPENING_TRIALS, _BLIND_EVERY = 10, 3
+_STARTUP_DRAWS, _BLIND_EVERY = 10, 3
 _STARTUP_TRIALS = 5
 _LATEST_PRUNING = 7
 _MARGIN = 0.8
@@ -36,18 +36,18 @@ def derived_seed(study_seed: int, purpose: str, number: int) -> int:
 def sampler_for(space: Space, study_seed: int, number: int) -> BaseSampler:
     seed = derived_seed(study_seed, "sampler", number)
     with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
-        sampler = TPESampler(seed=seed, n_startup_trials=_OPENING_TRIALS, multivariate=True, group=True)
+        sampler = TPESampler(seed=seed, n_startup_trials=_STARTUP_DRAWS, multivariate=True, group=True)
         kept = _kept_from_base(space, number, np.random.default_rng(seed))
         return PartialFixedSampler(kept, sampler) if kept else sampler
 
 
 def _kept_from_base(space: Space, number: int, rng: np.random.Generator) -> dict[str, Any]:
-    """A blind draw of every knob is rarely near the base recipe's quality, so most opening trials change only half."""
+    """A blind draw of every knob is rarely near the base recipe's quality, so most of the first trials change only half."""
     starts = space.starts()
     if number < len(starts):
         return starts[number]
     free = [name for name in space.knobs if name not in STRUCTURAL and acts(name, space.base)]
-    if number >= _OPENING_TRIALS or number % _BLIND_EVERY == 0 or not free:
+    if number >= _STARTUP_DRAWS or number % _BLIND_EVERY == 0 or not free:
         return {}
     changed = rng.permutation(free)[len(free) // 2 :]
     return {name: value for name, value in starts[number // 2 % len(starts)].items() if name not in changed}

@@ -35,7 +35,7 @@ class Space:
     name: str
     base: Recipe
     knobs: Mapping[str, BaseDistribution]
-    openings: tuple[Mapping[str, Any], ...] = ()
+    presets: tuple[Mapping[str, Any], ...] = ()
     """Changes to the base that often pay, and that only pay together, so a sampler would be slow to find them."""
 
     def draw(self, choose: Callable[[str, BaseDistribution], Any]) -> dict[str, Any]:
@@ -51,11 +51,11 @@ class Space:
         return [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
 
     def starts(self) -> list[dict[str, Any]]:
-        """The first trials: the base recipe's own values, where the ranges hold them, and then each opening."""
+        """The first trials: the base recipe's own values, where the ranges hold them, and then each preset."""
         methods = [phase.method for phase in self.base.phases]
         values = self.base.model_dump() | {"polish": methods[-1], "rescue": "rescue" in methods}
         own = {name: values[name] for name, knob in self.knobs.items() if _holds(knob, values[name])}
-        return [own | dict(changes) for changes in ({}, *self.openings)]
+        return [own | dict(changes) for changes in ({}, *self.presets)]
 
     def as_json(self) -> dict[str, Any]:
         knobs = {name: json.loads(distribution_to_json(knob)) for name, knob in self.knobs.items()}

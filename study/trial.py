@@ -17,7 +17,7 @@ from sqlalchemy.engine import URL
 
 from solvers.recipe import Recipe
 from study.errors import ServiceError
-from study.objective import Result, Trainer, train_whole
+from study.objective import Objective, Result, train_whole
 from study.sampling import derived_seed, pruner_for, sampler_for, suggest
 from study.space import Space
 from study.store import records
@@ -41,7 +41,7 @@ class Plan:
     url: URL
     name: str
     space: Space
-    trainer: Trainer
+    objective: Objective
     trials: int
     seed: int
     timing: Timing
@@ -95,13 +95,13 @@ def run_trial(plan: Plan, worker: str, device: str) -> None:
             return trial.should_prune()
 
         seed = derived_seed(plan.seed, "trial", trial.number)
-        result = plan.trainer(recipe, seed, device, checkpoint)
+        result = plan.objective(recipe, seed, device, checkpoint)
         _store(plan.ledger, study._study_id, worker, result, recipe, seed, reported)
 
 
 def rerun(recipe: Recipe, seed: int, plan: Plan, worker: str, device: str) -> float:
     """The error of a whole training that is no trial of the study."""
-    return records.bounded(train_whole(recipe, seed, plan.trainer, worker, device).error)
+    return records.bounded(train_whole(recipe, seed, plan.objective, worker, device).error)
 
 
 def _store(

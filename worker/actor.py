@@ -33,7 +33,7 @@ class Worker(tune.Trainable):
         if not wait([self.outcome], self.pulse).done:
             return {"done": False}
         outcome = self.outcome.result()
-        self.spoilt = outcome.loss is not None and self.device != "cpu"
+        self.spoilt = outcome.failure is not None and self.device != "cpu"
         return {"done": not self.spoilt, "outcome": outcome}
 
     def _run(self, key: str, job: bytes, outcome: "Future[Outcome]") -> None:
@@ -41,6 +41,6 @@ class Worker(tune.Trainable):
         try:
             outcome.set_result(Outcome(key, pickle.loads(job)(self.context, key, self.device)))
         except ServiceError as error:
-            outcome.set_result(Outcome(key, loss=str(error), error=error))
+            outcome.set_result(Outcome(key, failure=str(error), error=error))
         except BaseException as error:
-            outcome.set_result(Outcome(key, loss=f"{type(error).__name__}: {error}".strip(": \n")[:500]))
+            outcome.set_result(Outcome(key, failure=f"{type(error).__name__}: {error}".strip(": \n")[:500]))

@@ -8,7 +8,7 @@ from typing import Any
 
 from solvers.errors import InputError
 from solvers.recipe import Recipe, load_recipe
-from study.objective import Result, Trainer, train_whole
+from study.objective import Objective, Result, train_whole
 from study.store.records import WORST_ERROR
 from worker.messages import Progress, Show
 from worker.pool import Pool
@@ -28,15 +28,17 @@ def named_recipes(names: Sequence[str]) -> dict[str, Recipe]:
     }
 
 
-def compare_recipes(pool: Pool, trainer: Trainer, recipes: dict[str, Recipe], seeds: int, show: Show) -> dict[str, Any]:
+def compare_recipes(
+    pool: Pool, objective: Objective, recipes: dict[str, Recipe], seeds: int, show: Show
+) -> dict[str, Any]:
     """A row for each recipe, and one for each run. The seeds are those of `solve --seed`, from 0."""
     # Seed by seed, so that a machine that slows down slows all recipes alike.
     pairs = [(name, seed) for seed in range(seeds) for name in recipes]
-    pool.start(trainer)
+    pool.start(objective)
     show(Progress("runs", 0, len(pairs)))
     results = {}
     for index, outcome in run_batch(pool, [partial(train_whole, recipes[name], seed) for name, seed in pairs]):
-        results[pairs[index]] = outcome.value or Result(WORST_ERROR, f"failed: {outcome.loss}")
+        results[pairs[index]] = outcome.value or Result(WORST_ERROR, f"failed: {outcome.failure}")
         show(Progress("runs", len(results), len(pairs)))
     rows = [_row(name, [results[name, seed] for seed in range(seeds)]) for name in recipes]
     for row in rows:

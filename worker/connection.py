@@ -17,7 +17,7 @@ from ray.exceptions import AuthenticationError, RayError
 
 from solvers.errors import InputError
 from worker.environment import OBJECT_STORE, is_here, node_command, ray_folder
-from worker.messages import Opening, Placement
+from worker.messages import Handshake, Placement
 from worker.ray_start import leave_out
 
 GPU_SHARE = 0.25
@@ -34,13 +34,13 @@ class Seats:
     description: str
 
 
-def connect(opening: Opening, note: Callable[[str], None]) -> Seats:
-    placement, limit = opening.placement, opening.placement.workers
+def connect(handshake: Handshake, note: Callable[[str], None]) -> Seats:
+    placement, limit = handshake.placement, handshake.placement.workers
     if placement.address is None:
         limit = limit or _local_workers()
         _start_private(limit)
     else:
-        _join(placement.address, str(opening.own_ip))
+        _join(placement.address, str(handshake.own_ip))
         if not ray.cluster_resources().get("CPU"):
             note("The cluster has no workers yet. Waiting for one to join.")
         while not ray.cluster_resources().get("CPU"):

@@ -30,7 +30,7 @@ class Placement:
 
 
 @dataclass(frozen=True)
-class Opening:
+class Handshake:
     """A scheduler's first message."""
 
     placement: Placement
@@ -39,7 +39,7 @@ class Opening:
 
 
 @dataclass(frozen=True)
-class News:
+class SchedulerMessage:
     kind: Literal["note", "refused", "ready"]
     content: Any = None
 
@@ -50,7 +50,7 @@ class Outcome:
 
     key: str
     value: Any = None
-    loss: str | None = None
+    failure: str | None = None
     error: Exception | None = None
     """The job's own exception, where it is one of those that end a search."""
 

@@ -18,7 +18,7 @@ from typing import Any, Self
 
 from study.errors import ServiceError
 from worker import environment
-from worker.messages import News, Opening, Outcome, Placement
+from worker.messages import Handshake, Outcome, Placement, SchedulerMessage
 
 Job = Callable[[Any, str, str], Any]
 """Takes the pool's context, the job's key and a device."""
@@ -35,7 +35,7 @@ class Pool:
             address, own_ip = environment.reach(placement.address)
             placement = replace(placement, address=address)
         self.pending: set[str] = set()
-        self._opening = Opening(placement, own_ip, grace)
+        self._handshake = Handshake(placement, own_ip, grace)
         self._context: tuple[bytes, bool] | None = None
         self._name = secrets.token_hex(4)
         self._submitted = self._restarts = 0
@@ -69,15 +69,15 @@ class Pool:
         try:
             while self._pipe.poll(0 if ended else timeout):
                 message = self._pipe.recv()
-                if isinstance(message, News):
+                if isinstance(message, SchedulerMessage):
                     _log.warning(message.content)
                     continue
                 ended.append(message)
                 self.pending.discard(message.key)
-                if message.loss is None:
+                if message.failure is None:
                     self._restarts = 0
         except (EOFError, OSError):
-            ended += [Outcome(key, loss="Ray stopped") for key in self.pending]
+            ended += [Outcome(key, failure="Ray stopped") for key in self.pending]
             self._restart()
         return ended
 
@@ -85,7 +85,7 @@ class Pool:
         if self._process.returncode is not None:
             return
         self._pipe.close()
-        if self._opening.placement.address is not None and self._context:
+        if self._handshake.placement.address is not None and self._context:
             # Let it take leave, so that the cluster frees the workers at once.
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(4)
@@ -94,7 +94,7 @@ class Pool:
         shutil.rmtree(self._home, ignore_errors=True)
 
     def _launch(self) -> None:
-        own_ip = self._opening.own_ip
+        own_ip = self._handshake.own_ip
         token: str | None = secrets.token_hex(32)
         if own_ip is not None:
             token = None if os.environ.get("RAY_AUTH_MODE") == "disabled" else environment.cluster_token()
@@ -114,17 +114,17 @@ class Pool:
                 pass_fds=[far_end.fileno()],
                 start_new_session=True,
             )
-        self._pipe.send(self._opening)
+        self._pipe.send(self._handshake)
 
     def _await_ready(self) -> None:
         try:
             self._pipe.send(self._context)
-            news: News
-            while (news := self._pipe.recv()).kind != "ready":
-                if news.kind == "refused":
-                    raise news.content
-                _log.warning(news.content)
-            _log.info(news.content)
+            message: SchedulerMessage
+            while (message := self._pipe.recv()).kind != "ready":
+                if message.kind == "refused":
+                    raise message.content
+                _log.warning(message.content)
+            _log.info(message.content)
         except (EOFError, OSError):
             raise ServiceError(f"Ray did not start: {self._last_words()}") from None
 

@@ -12,17 +12,17 @@ _log = logging.getLogger("pinnsmith")
 
 
 def run_batch(pool: Pool, jobs: Sequence[Job]) -> Iterator[tuple[int, Outcome]]:
-    """Each job's index and outcome, once, as they end. An outcome is a loss only after the last attempt."""
+    """Each job's index and outcome, once, as they end. An outcome is a failure only after the last attempt."""
     waiting = {pool.submit(job): index for index, job in enumerate(jobs)}
-    losses: Counter[int] = Counter()
+    failures: Counter[int] = Counter()
     while waiting:
         for outcome in pool.outcomes(timeout=1):
             if (index := waiting.pop(outcome.key, None)) is None:
                 continue
-            if outcome.loss is not None:
-                losses[index] += 1
-                _log.warning("A run was lost: %s", outcome.loss)
-                if losses[index] < ATTEMPTS:
+            if outcome.failure is not None:
+                failures[index] += 1
+                _log.warning("A run was lost: %s", outcome.failure)
+                if failures[index] < ATTEMPTS:
                     waiting[pool.submit(jobs[index])] = index
                     continue
             yield index, outcome

@@ -12,13 +12,13 @@ from typing import Any, NoReturn
 
 from solvers.errors import InputError
 from worker.environment import end_session, given_home
-from worker.messages import News, Opening
+from worker.messages import Handshake, SchedulerMessage
 
 _LEAVE_SECONDS = 3
 
 
 def main(pipe: Connection) -> None:
-    opening: Opening = pipe.recv()
+    handshake: Handshake = pipe.recv()
     inbox: queue.Queue[Any] = queue.Queue()
     closed, left = threading.Event(), threading.Event()
 
@@ -27,7 +27,7 @@ def main(pipe: Connection) -> None:
             while True:
                 inbox.put(pipe.recv())
         closed.set()
-        if opening.placement.address is not None:
+        if handshake.placement.address is not None:
             left.wait(_LEAVE_SECONDS)
         shutil.rmtree(given_home(), ignore_errors=True)
         _vanish()
@@ -39,14 +39,14 @@ def main(pipe: Connection) -> None:
     from worker.tune_runner import run_jobs
 
     try:
-        seats = connect(opening, lambda note: pipe.send(News("note", note)))
+        seats = connect(handshake, lambda note: pipe.send(SchedulerMessage("note", note)))
         context, this_machine_only = inbox.get()
-        if this_machine_only and opening.own_ip is not None:
+        if this_machine_only and handshake.own_ip is not None:
             seats.resources.update(this_machine())
-        pipe.send(News("ready", seats.description))
-        run_jobs(context, inbox, pipe.send, closed, seats, opening.grace)
+        pipe.send(SchedulerMessage("ready", seats.description))
+        run_jobs(context, inbox, pipe.send, closed, seats, handshake.grace)
     except InputError as error:
-        pipe.send(News("refused", error))
+        pipe.send(SchedulerMessage("refused", error))
     except Exception:
         if not closed.is_set():
             traceback.print_exc()

@@ -63,15 +63,15 @@ def _confirm(plan: Plan, pool: Pool, confirmation: Confirmation, show: Show) -> 
         for trial, index in missing
     ]
     show(Progress("reruns", total - len(missing), total, "the leading trials on fresh seeds"))
-    losses = []
+    failures = []
     for position, outcome in run_batch(pool, jobs):
-        if outcome.loss is None:
+        if outcome.failure is None:
             confirmation.add(*missing[position], outcome.value)
         else:
-            losses.append(outcome.loss)
+            failures.append(outcome.failure)
         show(Progress("reruns", total - len(confirmation.missing()), total, "the leading trials on fresh seeds"))
-    if losses:
-        raise ServiceError(f"The trials are done, but {len(losses)} reruns failed. The last: {losses[-1]}")
+    if failures:
+        raise ServiceError(f"The trials are done, but {len(failures)} reruns failed. The last: {failures[-1]}")
     confirmation.conclude()
 
 

@@ -41,7 +41,7 @@ class Supervisor:
                 self.pool.submit(run_trial)
             next_look = time.monotonic() + POLL_SECONDS
             while (left := next_look - time.monotonic()) > 0:
-                self._take_back([outcome for outcome in self.pool.outcomes(left) if outcome.loss is not None])
+                self._take_back([outcome for outcome in self.pool.outcomes(left) if outcome.failure is not None])
             self.trials = self.study.get_trials(deepcopy=False)
             self._take_back_stale()
             show(self.trials)
@@ -58,14 +58,14 @@ class Supervisor:
     def _workers(self) -> list[str]:
         return [trial.user_attrs[records.WORKER] for trial in self.trials if trial.state == TrialState.RUNNING]
 
-    def _take_back(self, losses: list[Outcome]) -> None:
+    def _take_back(self, failures: list[Outcome]) -> None:
         unclaimed = None
-        for outcome in losses:
+        for outcome in failures:
             away = isinstance(outcome.error, DatabaseAway)
             if outcome.error is not None and not away:
                 raise outcome.error
-            if not self._release(outcome.key, str(outcome.loss), counted=not away):
-                unclaimed = outcome.loss
+            if not self._release(outcome.key, str(outcome.failure), counted=not away):
+                unclaimed = outcome.failure
         if unclaimed is not None:
             self._false_starts += 1
             _log.warning("A worker was lost before it began a trial: %s", unclaimed)

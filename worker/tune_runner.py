@@ -19,7 +19,7 @@ from ray.tune.search import Searcher
 from worker.actor import Worker
 from worker.connection import Seats
 from worker.environment import given_home
-from worker.messages import MOST_WORKERS, News, Outcome
+from worker.messages import MOST_WORKERS, Outcome, SchedulerMessage
 
 _UNATTENDED_SECONDS = 90
 _SETTINGS = {
@@ -35,7 +35,7 @@ _SETTINGS = {
 def run_jobs(
     context: bytes,
     jobs: "queue.Queue[tuple[str, bytes]]",
-    send: Callable[[Outcome | News], None],
+    send: Callable[[Outcome | SchedulerMessage], None],
     closed: threading.Event,
     seats: Seats,
     grace: float,
@@ -123,7 +123,7 @@ class _Watch(_Unsaved, tune.Callback):
     """Tells how each job ended, once, and kills workers that have fallen silent."""
 
     def __init__(
-        self, live: set[str], send: Callable[[Outcome | News], None], closed: threading.Event, grace: float
+        self, live: set[str], send: Callable[[Outcome | SchedulerMessage], None], closed: threading.Event, grace: float
     ) -> None:
         self.live, self.send, self.closed, self.grace = live, send, closed, grace
         self.silence: dict[str, float] = {}
@@ -137,7 +137,7 @@ class _Watch(_Unsaved, tune.Callback):
             self._end(trial, result.pop("outcome"))
 
     def on_trial_error(self, iteration: int, trials: list[Trial], trial: Trial, **_: Any) -> None:
-        self._end(trial, Outcome(trial.config["key"], loss=_cause(trial)))
+        self._end(trial, Outcome(trial.config["key"], failure=_cause(trial)))
 
     def on_step_begin(self, iteration: int, trials: list[Trial], **_: Any) -> None:
         if self.closed.is_set():
@@ -150,14 +150,18 @@ class _Watch(_Unsaved, tune.Callback):
         passed, self.looked = min(time.monotonic() - self.looked, 1), time.monotonic()
         self.unattended += passed
         if self.unattended > max(_UNATTENDED_SECONDS, self.grace):
-            self.send(News("note", "Work is waiting, but Ray has started no worker for it. Is a node alive and free?"))
+            self.send(
+                SchedulerMessage(
+                    "note", "Work is waiting, but Ray has started no worker for it. Is a node alive and free?"
+                )
+            )
             self.unattended = -math.inf
         for trial in trials:
             if trial.trial_id in self.live and (actor := trial.temporary_state.ray_actor) is not None:
                 self.silence[trial.trial_id] = self.silence.get(trial.trial_id, 0) + passed
                 if self.silence[trial.trial_id] > self.grace:
                     ray.kill(actor)
-                    self._end(trial, Outcome(trial.config["key"], loss=f"the worker was silent for {self.grace} s"))
+                    self._end(trial, Outcome(trial.config["key"], failure=f"the worker was silent for {self.grace} s"))
 
     def _end(self, trial: Trial, outcome: Outcome) -> None:
         self.silence.pop(trial.trial_id, None)

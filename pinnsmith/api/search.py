@@ -41,7 +41,7 @@ def search(
         from pinnsmith.terminal.search import progress_display
         from solvers.problem.load import load_problem
         from study.identity import UNKNOWN, existing_study, fingerprint, space_as_begun
-        from study.objective import trainer_for
+        from study.objective import objective_for
         from study.space_file import load_space
         from study.store.records import Settings
         from study.store.storage import open_storage, resolve_url
@@ -57,6 +57,6 @@ def search(
         existing_study(database, name, settings)
         database.engine.dispose()
         with progress_display(quiet) as show:
-            trainer = trainer_for(loaded, budget)
-            plan = Plan(url, name, knobs, trainer, trials, seed, Timing(grace))
-            return run_search(plan, replace(settings, scoring=trainer.scoring), pool, show)
+            objective = objective_for(loaded, budget)
+            plan = Plan(url, name, knobs, objective, trials, seed, Timing(grace))
+            return run_search(plan, replace(settings, scoring=objective.scoring), pool, show)

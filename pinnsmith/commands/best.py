@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from pinnsmith.commands import running
+from pinnsmith.commands import shared
 from study.options import Storage
 
 
@@ -15,8 +15,8 @@ def best(
     out: Annotated[Path, typer.Option(help="The directory for the model, its recipe, result.json and report.html.")],
     study: Annotated[str | None, typer.Option(help="Needed only where several studies are stored.")] = None,
     storage: Storage = None,
-    overwrite: running.Overwrite = False,
-    as_json: running.Json = False,
+    overwrite: shared.Overwrite = False,
+    as_json: shared.Json = False,
 ) -> None:
     """Write a study's winning model as `solve` would, with a recipe file that `solve --recipe` takes.
 

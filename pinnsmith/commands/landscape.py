@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from pinnsmith import defaults
-from pinnsmith.commands import running
+from pinnsmith.commands import shared
 
 
 def landscape(
@@ -15,10 +15,10 @@ def landscape(
     recipe: Annotated[
         str, typer.Option(help="A built-in recipe or a recipe file, for the network and Adam.")
     ] = "hybrid",
-    budget: running.Budget = defaults.BUDGET,
+    budget: shared.Budget = defaults.BUDGET,
     seed: Annotated[int, typer.Option(help="For the first weights and the points.")] = 0,
-    device: running.Device = "auto",
-    overwrite: running.Overwrite = False,
+    device: shared.Device = "auto",
+    overwrite: shared.Overwrite = False,
 ) -> None:
     """Draw a slice of the loss where Adam stalls, with the paths of Adam and of the rescue.
 
@@ -32,7 +32,7 @@ def landscape(
     defaults.check_limits(budget=budget, seed=seed)
     check_writable(out, overwrite)
     loaded, chosen = load_problem(problem), load_recipe(recipe)
-    with running.guarded(resumable=False):
+    with shared.guarded(resumable=False):
         from pinnsmith.pages.landscape import landscape_files
         from solvers.training.landscape import landscape as slice_loss
 

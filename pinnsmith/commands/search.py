@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from pinnsmith import defaults
-from pinnsmith.commands import running
+from pinnsmith.commands import shared
 from study.options import Storage
 
 
@@ -15,16 +15,16 @@ def search(
     problem: Annotated[str, typer.Argument(help="A problem file, or the name of a built-in problem.")],
     space: Annotated[str, typer.Option(help="full, hybrid (the six knobs) or a space file.")] = defaults.SPACE,
     trials: Annotated[int, typer.Option(help="How many finished trials the study ends with.")] = defaults.TRIALS,
-    budget: running.Budget = defaults.BUDGET,
-    workers: running.Workers = None,
+    budget: shared.Budget = defaults.BUDGET,
+    workers: shared.Workers = None,
     study: Annotated[str | None, typer.Option(help="The study's name; by default the problem's.")] = None,
     storage: Storage = None,
-    ray: running.Ray = None,
+    ray: shared.Ray = None,
     seed: Annotated[int, typer.Option(help="Every trial's seed is derived from this one.")] = 0,
-    device: running.Device = "auto",
-    gpu_share: running.GpuShare = None,
+    device: shared.Device = "auto",
+    gpu_share: shared.GpuShare = None,
     grace: Annotated[int, typer.Option(help="Seconds of silence before a worker is given up.")] = defaults.GRACE,
-    as_json: running.Json = False,
+    as_json: shared.Json = False,
 ) -> None:
     """Tune the training of a problem. The same command again resumes the study.
 
@@ -32,7 +32,7 @@ def search(
     """
     from pinnsmith.api import search as searching
 
-    with running.guarded(resumable=True):
+    with shared.guarded(resumable=True):
         found = searching.search(
             problem,
             space=space,

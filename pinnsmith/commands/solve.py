@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from pinnsmith.commands import running
+from pinnsmith.commands import shared
 
 _UNTRUSTED = 3
 
@@ -20,9 +20,9 @@ def solve(
     tol: Annotated[float | None, typer.Option(help="Stop once the estimated error is below this.")] = None,
     seed: Annotated[int, typer.Option(help="For the first weights and the points.")] = 0,
     threads: Annotated[int | None, typer.Option(help="CPU threads. By default, one for each core, up to 8.")] = None,
-    device: running.Device = "auto",
-    overwrite: running.Overwrite = False,
-    as_json: running.Json = False,
+    device: shared.Device = "auto",
+    overwrite: shared.Overwrite = False,
+    as_json: shared.Json = False,
 ) -> None:
     """Train one PINN and say how right it is. The exit status is 3 if the answer is not trusted.
 
@@ -30,7 +30,7 @@ def solve(
     """
     from pinnsmith.api import solve as solving
 
-    with running.guarded(resumable=False):
+    with shared.guarded(resumable=False):
         solution = solving.solve(
             problem,
             out,

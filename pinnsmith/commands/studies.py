@@ -3,11 +3,11 @@
 import json
 from typing import Any
 
-from pinnsmith.commands import running
+from pinnsmith.commands import shared
 from study.options import Storage
 
 
-def studies(storage: Storage = None, as_json: running.Json = False) -> None:
+def studies(storage: Storage = None, as_json: shared.Json = False) -> None:
     """List the studies in a store.
 
     Example: pinnsmith studies --storage postgresql://me@localhost/pinnsmith

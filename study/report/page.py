@@ -16,7 +16,7 @@ from dashboards.picture import Picture, drawable
 from dashboards.table import Table
 from study.report import tables
 from study.report.plots import trial_training
-from study.report.summary import Objective, Summary
+from study.report.summary import Goal, Summary
 from study.store import records
 
 _ENDINGS = {TrialState.COMPLETE: "complete", TrialState.PRUNED: "pruned", TrialState.FAIL: "failed"}
@@ -53,7 +53,7 @@ def _importances(summary: Summary) -> Picture | None:
     return importances(bars) if bars else None
 
 
-def _run(trial: FrozenTrial, goal: Objective) -> Run:
+def _run(trial: FrozenTrial, goal: Goal) -> Run:
     stride = goal.settings.budget / records.STEPS if goal.settings else 1
     reported = sorted(trial.intermediate_values.items())
     curve = [(step * stride, float(drawable(goal.score(value)))) for step, value in reported if math.isfinite(value)]

@@ -24,7 +24,7 @@ _STATES = {
 
 
 @dataclass(frozen=True)
-class Objective:
+class Goal:
     """What the trials were judged by."""
 
     index: int
@@ -47,7 +47,7 @@ class Objective:
 @dataclass(frozen=True)
 class Summary:
     name: str
-    objective: Objective
+    objective: Goal
     trials: list[FrozenTrial]
     leaders: list[FrozenTrial]
     """The winner first."""
@@ -122,7 +122,7 @@ def summarise(study: optuna.Study, objective: int | None = None) -> Summary:
     return Summary(study.study_name, goal, trials, sound[: max(LEADERS, len(places))], confirmed, analysis)
 
 
-def objective_of(study: optuna.Study, index: int | None) -> Objective:
+def objective_of(study: optuna.Study, index: int | None) -> Goal:
     names = study.metric_names or ["objective"] * len(study.directions)
     if index is None and len(names) == 1:
         index = 0
@@ -132,4 +132,4 @@ def objective_of(study: optuna.Study, index: int | None) -> Objective:
         raise InputError(cause, study.study_name, hint=f"Give --objective with one of {', '.join(choices)}.")
     settings = records.settings_of(study)
     name = names[index] if settings is None else "residual score" if settings.scoring == "residual" else "error"
-    return Objective(index, study.directions[index] == StudyDirection.MAXIMIZE, name, settings)
+    return Goal(index, study.directions[index] == StudyDirection.MAXIMIZE, name, settings)

@@ -1,4 +1,4 @@
-"""search, best, studies and compare with the real trainer, from an awkward directory."""
+"""search, best, studies and compare with the real objective, from an awkward directory."""
 
 import json
 import math
@@ -18,7 +18,7 @@ from pinnsmith.cli import app
 from solvers.errors import InputError
 from solvers.problem.load import load_problem
 from solvers.recipe import BUILT_IN, load_recipe
-from study.objective import Result, train_whole, trainer_for
+from study.objective import Result, objective_for, train_whole
 from study.space import SPACES
 from study.store import records
 from study.store.storage import find_study, open_storage
@@ -64,8 +64,8 @@ def test_a_search_fills_the_study_and_says_what_to_do_next(searched):
 def test_a_trial_is_reproduced_by_its_recipe_and_seed(searched):
     folder = searched[0]
     trial = stored_trials(folder / "pinnsmith.db")[0]
-    trainer = trainer_for(load_problem(folder / "my decay.toml"), BUDGET)
-    again = train_whole(BUILT_IN["auto"], trial.user_attrs[records.SEED], trainer, "", "cpu")
+    objective = objective_for(load_problem(folder / "my decay.toml"), BUDGET)
+    again = train_whole(BUILT_IN["auto"], trial.user_attrs[records.SEED], objective, "", "cpu")
     assert math.log10(again.error) == pytest.approx(trial.value, abs=1e-6)
 
 

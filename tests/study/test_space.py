@@ -7,7 +7,7 @@ from optuna.distributions import CategoricalDistribution, FloatDistribution, Int
 from solvers.errors import InputError
 from solvers.problem.load import load_problem
 from solvers.recipe import BUILT_IN
-from study.objective import trainer_for
+from study.objective import objective_for
 from study.sampling import pruner_for, sampler_for, suggest
 from study.space import SPACES
 from study.space_file import load_space
@@ -33,11 +33,11 @@ def test_most_opening_trials_change_half_of_the_base_recipe_and_some_change_all(
     assert sum(count in (3, 4) for count in kept) == 6 and sum(count <= 1 for count in kept) == 5
 
 
-def test_the_full_spaces_openings_come_next_and_lie_within_its_ranges():
+def test_the_full_spaces_presets_come_next_and_lie_within_its_ranges():
     space = SPACES["full"]
-    for number, opening in enumerate(space.openings, 1):
-        assert drawn(space, number).items() >= opening.items()
-        assert all(space.knobs[name]._contains(space.knobs[name].to_internal_repr(v)) for name, v in opening.items())
+    for number, preset in enumerate(space.presets, 1):
+        assert drawn(space, number).items() >= preset.items()
+        assert all(space.knobs[name]._contains(space.knobs[name].to_internal_repr(v)) for name, v in preset.items())
     assert number == 2
 
 
@@ -75,8 +75,8 @@ def test_a_trial_that_is_still_falling_fast_is_spared(before, pruned):
 
 @pytest.mark.parametrize(("polish", "spared"), [("gauss-newton", True), ("lbfgs", False)])
 def test_gauss_newton_is_not_pruned_in_its_first_descent(polish, spared):
-    trainer = trainer_for(load_problem("burgers"), 1.5)
-    result = trainer(BUILT_IN["auto"].with_knobs({"polish": polish}), 0, "cpu", lambda step, error: True)
+    objective = objective_for(load_problem("burgers"), 1.5)
+    result = objective(BUILT_IN["auto"].with_knobs({"polish": polish}), 0, "cpu", lambda step, error: True)
     assert result.status == "stopped" and (len(result.history.records) >= 40) == spared
 
 

@@ -29,10 +29,10 @@ from study.winner import stored_winner
 from tests.support.sleeping import NAME, SETTINGS, Sleeper, plan_for, true_error
 
 
-def begin(url, trainer, trials):
+def begin(url, objective, trials):
     storage = open_storage(url, create=True)
     ensure_study(storage, NAME, SETTINGS)
-    return plan_for(url, trainer, trials), find_study(storage)
+    return plan_for(url, objective, trials), find_study(storage)
 
 
 def fill(plan, name="worker"):

@@ -15,7 +15,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from pinnsmith.commands.running import guarded
+from pinnsmith.commands.shared import guarded
 from pinnsmith.defaults import GRACE
 from pinnsmith.terminal.search import progress_display
 from solvers.exits import exit_on_bad_input
@@ -70,8 +70,8 @@ class Sleeper:
             os.kill(os.getpid(), signal.SIGKILL)
 
 
-def plan_for(url, trainer, trials, grace=GRACE):
-    return Plan(resolve_url(url), NAME, SPACES["hybrid"], trainer, trials, seed=0, timing=Timing(grace))
+def plan_for(url, objective, trials, grace=GRACE):
+    return Plan(resolve_url(url), NAME, SPACES["hybrid"], objective, trials, seed=0, timing=Timing(grace))
 
 
 def main():
@@ -86,8 +86,8 @@ def main():
     parser.add_argument("--ray")
     parser.add_argument("--grace", type=int, default=GRACE)
     options = parser.parse_args()
-    trainer = Sleeper(options.folder.resolve(), options.seconds, options.model_bytes, not options.no_pruning)
-    plan = plan_for(options.url, trainer, options.trials, options.grace)
+    objective = Sleeper(options.folder.resolve(), options.seconds, options.model_bytes, not options.no_pruning)
+    plan = plan_for(options.url, objective, options.trials, options.grace)
     placement = Placement(options.ray, options.workers)
     with (
         exit_on_bad_input(),
@@ -99,7 +99,7 @@ def main():
 
 
 if __name__ == "__main__":
-    # Workers must find the trainer under its module's name, not as __main__.
+    # Workers must find the objective under its module's name, not as __main__.
     from tests.support import sleeping
 
     sleeping.main()

@@ -24,7 +24,7 @@ optuna.logging.set_verbosity(optuna.logging.WARNING)
 
 @dataclass(frozen=True)
 class Formula:
-    """A trainer whose error depends on the weight ratio and the seed. One trial in ten diverges."""
+    """A objective whose error depends on the weight ratio and the seed. One trial in ten diverges."""
 
     model: bytes | None = None
 
