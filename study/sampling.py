@@ -42,7 +42,7 @@ def sampler_for(space: Space, study_seed: int, number: int) -> BaseSampler:
 
 
 def _kept_from_base(space: Space, number: int, rng: np.random.Generator) -> dict[str, Any]:
-    """A blind draw of every knob is rarely near the base recipe's quality, so most of the first trials change only half."""
+    """A blind draw of every knob is rarely near the base recipe's quality, so most early trials change only half."""
     starts = space.starts()
     if number < len(starts):
         return starts[number]

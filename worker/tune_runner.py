@@ -151,9 +151,7 @@ class _Watch(_Unsaved, tune.Callback):
         self.unattended += passed
         if self.unattended > max(_UNATTENDED_SECONDS, self.grace):
             self.send(
-                SchedulerMessage(
-                    "note", "Work is waiting, but Ray has started no worker for it. Is a node alive and free?"
-                )
+                SchedulerMessage("note", "Work is waiting, but Ray has started no worker. Is a node alive and free?")
             )
             self.unattended = -math.inf
         for trial in trials:
