@@ -1,10 +1,13 @@
-"""How a program starts, and how it ends on bad input."""
+"""How a program starts, and how it ends on bad input or a signal."""
 
 import atexit
 import gc
+import signal
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from types import FrameType
 
 from solvers.errors import InputError
 
@@ -24,3 +27,38 @@ def run_program(app: Callable[..., object], name: str) -> None:
     atexit.register(gc.freeze)
     with exit_on_bad_input():
         app(prog_name=name)
+
+
+@contextmanager
+def signals_interrupt() -> Iterator[None]:
+    """SIGTERM and a closed terminal raise KeyboardInterrupt, as Ctrl-C does. It carries the signal's name."""
+
+    def interrupt(number: int, _: FrameType | None) -> None:
+        raise KeyboardInterrupt(signal.Signals(number).name)
+
+    with _handled(interrupt, lambda number: not callable(signal.getsignal(number))):
+        yield
+
+
+@contextmanager
+def signals_held() -> Iterator[None]:
+    """A signal takes effect only once the block has ended."""
+    received: list[int] = []
+    with _handled(lambda number, _: received.append(number), lambda _: True):
+        yield
+    if received:
+        signal.raise_signal(received[0])
+
+
+@contextmanager
+def _handled(handler: Callable[[int, FrameType | None], None], wanted: Callable[[int], bool]) -> Iterator[None]:
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
+        numbers.append(signal.SIGHUP)
+    allowed = threading.current_thread() is threading.main_thread()
+    previous = {number: signal.signal(number, handler) for number in numbers if allowed and wanted(number)}
+    try:
+        yield
+    finally:
+        for number, earlier in previous.items():
+            signal.signal(number, earlier)

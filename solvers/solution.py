@@ -5,13 +5,15 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from solvers.assessment import FORMAT, assessed
 from solvers.errors import InputError
 from solvers.io.textfile import located
+from solvers.layout import HISTORY, MODEL, RECIPE, RESULT
 from solvers.model.model import Model
 from solvers.problem.algebra.naming import jet_named
 from solvers.problem.geometry.domain import contains, domain_of
@@ -23,9 +25,6 @@ from solvers.recipe import Recipe, read_recipe
 if TYPE_CHECKING:
     from solvers.verdict.estimate import Estimate
 
-FORMAT = 1
-MODEL, RESULT, HISTORY, RECIPE = "model.safetensors", "result.json", "history.json", "recipe.toml"
-
 
 @dataclass(frozen=True, repr=False)
 class Solution:
@@ -34,6 +33,8 @@ class Solution:
     """What result.json holds."""
     history: History
     recipe: Recipe
+    directory: Path | None = None
+    """Where it was written, or loaded from."""
 
     @classmethod
     def assess(
@@ -44,38 +45,14 @@ class Solution:
         facts: Mapping[str, Any],
         seconds: float | None = None,
         estimate: "Estimate | None" = None,
-    ) -> "Solution":
+    ) -> Self:
         """Judge a finished model without a reference, and only then score it against one. `facts` join the result."""
-        from solvers.reference import reference_for
-        from solvers.verdict.verdict import TRUSTED_ERROR, judge
-
-        verdict, error, relative_l2 = judge(model, seconds, estimate), None, None
-        reasons = list(verdict.reasons)
-        if reference := reference_for(model.problem):
-            predicted = model.values(reference.samples.points)
-            error, relative_l2 = reference.error(predicted), reference.relative_l2(predicted)
-            if not error <= TRUSTED_ERROR:
-                reasons.append(f"The error against the reference ({reference.kind}) is {error:.1%}.")
-        result = {
-            "format": FORMAT,
-            "problem": model.problem.name,
-            "trusted": not reasons,
-            "error_estimate": _finite(verdict.error_estimate),
-            "error": _finite(error),
-            "relative_l2": _finite(relative_l2),
-            "reference": reference.kind if reference else None,
-            "reference_error": reference.own_error if reference else None,
-            "reasons": reasons,
-            "inferred": {name: _finite(value) for name, value in model.inferred.items()},
-            "standard_errors": verdict.standard_errors,
-            "parameters": model.parameters,
-            "windows": len(model.pieces),
-            "device": model.pieces[0].weights.device.type,
-        }
-        return cls(model, result | dict(facts), history, recipe)
+        return cls(model, assessed(model, seconds, estimate) | dict(facts), history, recipe)
 
     @classmethod
-    def load(cls, directory: str | Path) -> "Solution":
+    def load(cls, directory: str | Path) -> Self:
+        if not isinstance(directory, str | Path):
+            raise InputError(f"a directory's name is needed, not {directory!r:.60}")
         directory = Path(directory)
         try:
             model = Model.from_bytes((directory / MODEL).read_bytes(), directory / MODEL)
@@ -90,14 +67,14 @@ class Solution:
             raise InputError(str(error.strerror), error.filename, hint=hint) from None
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{RESULT} or {HISTORY} is damaged ({error})", directory) from None
-        return cls(model, result, history, read_recipe(directory / RECIPE))
+        return cls(model, result, history, read_recipe(directory / RECIPE), directory)
 
     def files(self) -> dict[str, bytes]:
         return {
             MODEL: self.model.to_bytes(),
-            RESULT: json.dumps(self.result, indent=2).encode(),
             HISTORY: self.history.to_bytes(),
             RECIPE: self.recipe.to_toml().encode(),
+            RESULT: json.dumps(self.result, indent=2).encode(),
         }
 
     @property
@@ -136,8 +113,3 @@ class Solution:
     def __repr__(self) -> str:
         verdict, estimate = "trusted" if self.trusted else "NOT trusted", self.result["error_estimate"]
         return f"<Solution of {self.model.problem.name}: {verdict}, estimated error {estimate or math.nan:.1e}>"
-
-
-def _finite(number: float | None) -> float | None:
-    """JSON has no infinity."""
-    return number if number is not None and math.isfinite(number) else None

@@ -1,18 +1,33 @@
 """`pinnsmith.solve` and `pinnsmith.load`."""
 
 import math
+from contextlib import ExitStack
+from dataclasses import replace
+from numbers import Integral, Real
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from pinnsmith.api.destination import destination
 from solvers.errors import InputError
-from solvers.io.atomic import check_writable
+from solvers.exits import signals_interrupt
 from solvers.problem.load import load_problem
 from solvers.problem.problem import Problem
 from solvers.progress import Budget
-from solvers.recipe import Recipe, load_recipe
+from solvers.recipe import BUILT_IN, Recipe, load_recipe
 
 if TYPE_CHECKING:
-    from solvers.solution import Solution
+    from pinnsmith.api.solution import Solution
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C or SIGTERM, raised again once the best model so far is safe."""
+
+    def __init__(self, solution: "Solution") -> None:
+        saved = f", and in {solution.directory}" if solution.directory else " (in a notebook, sys.last_value.solution)"
+        super().__init__(f"The best model so far is in this exception's `solution`{saved}.")
+        self.solution = solution
 
 
 def solve(
@@ -34,35 +49,66 @@ def solve(
     Training ends after `seconds`, after `budget` units of counted work, or once the estimated error is under `tol`,
     whichever comes first. With neither of the first two, it takes at most 50 s.
     """
-    for name, value in {"seconds": seconds, "budget": budget, "tol": tol, "threads": threads}.items():
-        if value is not None and not 0 < value < math.inf:
-            raise InputError(f"it must be a positive number, not {value}", key=name)
-    if seed < 0:
-        raise InputError(f"it must not be negative, and is {seed}", key="seed")
-    problem, recipe = load_problem(problem), load_recipe(recipe)
-    if out is not None:
-        check_writable(out, overwrite)
+    limits = Budget(_positive("budget", budget), _positive("seconds", seconds), _positive("tol", tol))
+    seed, threads = _whole("seed", seed, 0), None if threads is None else _whole("threads", threads, 1)
+    for name, flag in {"overwrite": overwrite, "progress": progress}.items():
+        if not isinstance(flag, int | np.bool_):
+            raise InputError(f"it must be True or False, not {flag!r:.60}", key=name)
 
-    # Only now, so that bad input is refused before torch has loaded.
-    from pinnsmith.terminal.training import training_display
-    from solvers.compute.device import limited_threads
-    from solvers.solution import Solution
-    from solvers.training.train import train
+    with signals_interrupt(), ExitStack() as stack:
+        loaded, chosen = load_problem(problem), load_recipe(recipe)
+        target = None
+        if out is not None:
+            target = stack.enter_context(destination(out, overwrite, _inputs(problem, loaded), recipe_file(recipe)))
 
-    with limited_threads(threads):
-        with training_display(quiet=not progress) as watch:
-            run = train(problem, recipe, Budget(budget, seconds, tol), seed=seed, device=device, watch=watch)
-        facts = {"status": run.status, "seconds": run.seconds, "work": run.work, "seed": seed}
-        solution = Solution.assess(run.model, run.history, recipe, facts, seconds and seconds / 4, run.estimate)
-    if out is not None:
-        from pinnsmith.pages.output import write_solution
+        # Only now, so that bad input is refused before torch has loaded.
+        from pinnsmith.api.attempt import Attempt
+        from solvers.compute.device import limited_threads
+        from solvers.training.train import train
 
-        write_solution(solution, out, overwrite)
+        stack.enter_context(limited_threads(threads))
+        attempt = Attempt(chosen, seed, progress)
+        solution = attempt.run(
+            lambda watch: train(loaded, chosen, limits, seed=seed, device=device, watch=watch),
+            limits.seconds and limits.seconds / 4,
+        )
+        try:
+            if target:
+                solution = replace(solution, directory=(place := target.place(attempt.finished)))
+                target.write(solution, place)
+        except KeyboardInterrupt:
+            raise Interrupted(solution) from None
+    if attempt.interrupted:
+        raise Interrupted(solution)
     return solution
 
 
 def load(directory: str | Path) -> "Solution":
     """The solution that `solve` or `best` wrote to a directory."""
-    from solvers.solution import Solution
+    from pinnsmith.api.solution import Solution
 
     return Solution.load(directory)
+
+
+def recipe_file(recipe: object) -> Path | None:
+    return Path(recipe) if isinstance(recipe, str | Path) and str(recipe).lower() not in BUILT_IN else None
+
+
+def _inputs(problem: object, loaded: Problem) -> list[Path]:
+    if not isinstance(problem, str | Path):
+        return []
+    return [Path(problem), *(Path(problem).parent / name.replace("\\", "/") for name in loaded.source.files)]
+
+
+def _positive(name: str, value: object) -> float | None:
+    if value is None:
+        return None
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
+        raise InputError(f"it must be a positive number, not {value!r:.60}", key=name)
+    return float(value)
+
+
+def _whole(name: str, value: object, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"it must be a whole number from {least} up, not {value!r:.60}", key=name)
+    return int(value)

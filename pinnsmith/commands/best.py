@@ -30,7 +30,7 @@ def best(
     database = open_storage(storage)
     winner = stored_winner(database, find_study(database, study))
 
-    from pinnsmith.pages.output import write_solution
+    from pinnsmith.pages.solution import write_solution
     from solvers.model.model import Model
     from solvers.solution import Solution
 

@@ -26,10 +26,12 @@ def predict(
     """
     from solvers.export import writers as export
     from solvers.export.points import Grid, PointFile
+    from solvers.io.atomic import spare_inputs
 
     if (points is None) == (grid is None) or (at and grid is None):
         raise InputError("give either a file of points or --grid N", hint="--at goes with --grid.")
     if out is not None:
+        spare_inputs([out], [points] if points else [])
         export.check_target(out, overwrite)
 
     from solvers.solution import Solution

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -30,7 +30,7 @@ def solve(
     """
     from pinnsmith.api import solve as solving
 
-    with shared.guarded(resumable=False):
+    try:
         solution = solving.solve(
             problem,
             out,
@@ -44,19 +44,14 @@ def solve(
             overwrite=overwrite,
             progress=True,
         )
-    print(json.dumps(solution.result, indent=2) if as_json else _summary(solution.result, out))
+    except solving.Interrupted as interrupt:
+        solution = interrupt.solution
+    except KeyboardInterrupt:
+        typer.echo("Stopped before the first step of training. Nothing was written.", err=True)
+        raise typer.Exit(1) from None
+
+    from pinnsmith.terminal.summary import summary
+
+    print(json.dumps(solution.result, indent=2) if as_json else summary(solution))
     if not solution.trusted:
         raise typer.Exit(_UNTRUSTED)
-
-
-def _summary(result: dict[str, Any], out: Path) -> str:
-    estimate = "unknown" if result["error_estimate"] is None else f"{result['error_estimate']:.1e}"
-    lines = [f"{'Trusted' if result['trusted'] else 'NOT trusted'}: the estimated error is {estimate}."]
-    lines += [f"- {reason}" for reason in result["reasons"]]
-    if result["error"] is not None:
-        lines.append(f"Against the reference ({result['reference']}) the error is {result['error']:.1e}.")
-    for name, value in result["inferred"].items():
-        error = result["standard_errors"][name]
-        lines.append(f"{name} is not identified." if error is None else f"{name} = {value:.6g} ± {error:.2g}")
-    lines.append(f"Trained for {result['seconds']:.1f} s ({result['status']}). See {out / 'report.html'}.")
-    return "\n".join(lines)

@@ -1,20 +1,32 @@
 """report.html: how right a solution is, and what it looks like."""
 
+from pathlib import Path
 from typing import Any
 
 from dashboards.figures.training import Curve, training
 from dashboards.page import Banner, Block, Listing, Page
 from dashboards.table import Table
 from pinnsmith.pages.fields import field_pictures
+from solvers.io.atomic import write_directory
+from solvers.layout import PAGE
 from solvers.solution import Solution
+
+
+def write_solution(solution: Solution, directory: str | Path, overwrite: bool = False) -> None:
+    write_directory(directory, {PAGE: solution_page(solution).encode()} | solution.files(), overwrite)
+
+
+def plain_page(solution: Solution, why: str) -> str:
+    """Without pictures, so that it needs nothing of the model."""
+    result, source = solution.result, solution.model.problem.source
+    return Page(source.name, [_banner(result), Listing("No pictures", why), Listing("Problem", source.text)]).html()
 
 
 def solution_page(solution: Solution) -> str:
     result, source = solution.result, solution.model.problem.source
     pictures = field_pictures(solution.model)
-    verdict = "Trusted" if result["trusted"] else "Not trusted"
     blocks: list[Block] = [
-        Banner(result["trusted"], f"{verdict}: {_estimate(result['error_estimate'])}", result["reasons"]),
+        _banner(result),
         *([_inferred(result)] if result["inferred"] else []),
         *(pictures[name] for name in ("solution", "error", "profiles", "residual") if name in pictures),
         *([training(Curve(solution.history.records))] if solution.history.records else []),
@@ -22,6 +34,11 @@ def solution_page(solution: Solution) -> str:
         Listing("Problem", source.text),
     ]
     return Page(source.name, blocks).html()
+
+
+def _banner(result: dict[str, Any]) -> Banner:
+    verdict = "Trusted" if result["trusted"] else "Not trusted"
+    return Banner(result["trusted"], f"{verdict}: {_estimate(result['error_estimate'])}", result["reasons"])
 
 
 def _estimate(estimate: float | None) -> str:

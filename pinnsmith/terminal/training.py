@@ -22,8 +22,8 @@ def training_display(quiet: bool) -> Iterator[Watch]:
             return
         shown, model = record.seconds, current()
         line = f"{shown:.0f} s: {record.phase}, loss {record.loss:.1e}, {model.parameters:,} parameters"
-        if len(model.pieces) > 1 or model.coverage < 1:
-            line += f", {len(model.pieces)} windows over {model.coverage:.0%} of the time range"
+        if model.windows > 1 or model.coverage < 1:
+            line += f", {model.windows} windows over {model.coverage:.0%} of the time range"
         if console.is_terminal:
             status.update(escape(line))
         else:

@@ -1,0 +1,88 @@
+"""What result.json says of a model: the verdict, and then the score against a reference."""
+
+import logging
+import math
+from typing import TYPE_CHECKING, Any
+
+from solvers.errors import InputError
+from solvers.model.model import Model
+
+if TYPE_CHECKING:
+    from solvers.verdict.estimate import Estimate
+
+FORMAT = 1
+Result = dict[str, Any]
+
+
+def assessed(model: Model, seconds: float | None = None, estimate: "Estimate | None" = None) -> Result:
+    """A step that fails withdraws trust and says why. The others still run, and the model is not lost."""
+    result = unjudged(model)
+    steps = {
+        "Judging the answer": lambda: _judged(model, seconds, estimate),
+        "Scoring against the reference": lambda: _scored(model),
+    }
+    for name, step in steps.items():
+        try:
+            found = step()
+        except Exception as error:
+            found = {"reasons": [failure(name, error)]}
+        result |= found | {"reasons": result["reasons"] + found["reasons"]}
+    return result | {"trusted": not result["reasons"]}
+
+
+def unjudged(model: Model, *reasons: str) -> Result:
+    """Every key of a result, with only what the model itself tells."""
+    return {
+        "format": FORMAT,
+        "problem": model.problem.name,
+        "trusted": False,
+        **dict.fromkeys(["error_estimate", "error", "relative_l2", "reference", "reference_error"]),
+        "reasons": list(reasons),
+        "inferred": {name: _finite(value) for name, value in model.inferred.items()},
+        "standard_errors": {},
+        "parameters": model.parameters,
+        "windows": model.windows,
+        "device": model.device,
+    }
+
+
+def failure(step: str, error: Exception) -> str:
+    """A sentence for the result. The traceback of a fault goes to the log, which by default is standard error."""
+    if isinstance(error, InputError):
+        return f"{step} failed: {str(error).rstrip('.')}."
+    logging.getLogger("pinnsmith").error("%s failed.", step, exc_info=error)
+    return f"{step} failed: {': '.join(filter(None, [type(error).__name__, str(error)[:500].rstrip('.')]))}."
+
+
+def _judged(model: Model, seconds: float | None, estimate: "Estimate | None") -> Result:
+    from solvers.verdict.verdict import judge
+
+    verdict = judge(model, seconds, estimate)
+    return {
+        "error_estimate": _finite(verdict.error_estimate),
+        "reasons": list(verdict.reasons),
+        "standard_errors": verdict.standard_errors,
+    }
+
+
+def _scored(model: Model) -> Result:
+    from solvers.reference import reference_for
+    from solvers.verdict.verdict import TRUSTED_ERROR
+
+    if (reference := reference_for(model.problem)) is None:
+        return {"reasons": []}
+    predicted = model.values(reference.samples.points)
+    error = reference.error(predicted)
+    too_large = f"The error against the reference ({reference.kind}) is {error:.1%}."
+    return {
+        "error": _finite(error),
+        "relative_l2": _finite(reference.relative_l2(predicted)),
+        "reference": reference.kind,
+        "reference_error": reference.own_error,
+        "reasons": [] if error <= TRUSTED_ERROR else [too_large],
+    }
+
+
+def _finite(number: float | None) -> float | None:
+    """JSON has no infinity."""
+    return number if number is not None and math.isfinite(number) else None
