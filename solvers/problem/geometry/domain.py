@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import cast
 
 import numpy as np
+import sympy
 from numpy.typing import NDArray
 
 from solvers.errors import InputError
@@ -20,7 +21,7 @@ ROUNDING = 1e-6
 def spread(count: int, dimensions: int) -> Array:
     """Fixed, evenly spread points of the unit cube: Halton's, shifted off the round numbers where formulas break."""
     columns = []
-    for base in (2, 3, 5, 7, 11, 13, 17, 19)[:dimensions]:
+    for base in map(sympy.prime, range(1, dimensions + 1)):
         column = np.zeros(1)
         while len(column) < count:
             column = (column + np.arange(base)[:, None] / (base * len(column))).ravel()

@@ -1,6 +1,6 @@
 """The places where equations and conditions hold."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
@@ -15,7 +15,7 @@ from solvers.problem.problem import Array
 PROBES = 1024
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Patch:
     """The points of the domain that have the `fixed` coordinates, narrowed by the other fields."""
 
@@ -35,15 +35,58 @@ class Patch:
         return len(self.domain.axes) - len(self.fixed) - (self.pieces is not None and not flat)
 
     def locate(self, unit: Array) -> tuple[Array, Array]:
+        points, normals, keep = self.mapped(unit)
+        return points[keep], normals[keep]
+
+    def mapped(self, unit: Array) -> tuple[Array, Array, Mask]:
+        """As `locate`, with a point for every row, and which of them lie on the place."""
         if self.pieces is None:
-            return self._located(unit)[:2]
+            return self._located(unit)
         # The first coordinate of space picks the piece, and what is left of it runs along that piece.
         unit, first = np.array(unit, dtype=float), self.domain.space[0]
-        edges = np.cumsum([0, *(piece.measure for piece in self.pieces)])
-        position = unit[:, first] * edges[-1]
-        picked = np.minimum(np.searchsorted(edges, position, side="right") - 1, len(self.pieces) - 1)
-        unit[:, first] = (position - edges[picked]) / np.diff(edges)[picked]
-        return self._located(unit, picked)[:2]
+        picked = self._piece_at(unit[:, first])
+        unit[:, first] = (unit[:, first] - self.breaks[picked]) / np.diff(self.breaks)[picked]
+        return self._located(unit, picked)
+
+    def enclose(self, low: Array, high: Array) -> tuple[NDArray[np.int_], Array, Array]:
+        """Boxes that hold what `mapped` makes of boxes of the unit cube: one for each piece that a box reaches.
+
+        The first result tells which of the given boxes each comes from.
+        """
+        domain, space, owners = self.domain, list(self.domain.space), np.arange(len(low))
+        if self.pieces is not None:
+            first, last = self._piece_at(low[:, space[0]]), self._piece_at(np.nextafter(high[:, space[0]], 0))
+            counts = np.maximum(last - first, 0) + 1
+            owners = np.repeat(owners, counts)
+            picked = first[owners] + np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
+        unit = np.array([low[owners], high[owners]])
+        corners = domain.low + unit * domain.length
+        for axis, value in self.fixed.items():
+            corners[..., axis] = value
+        if self.pieces is not None:
+            unit[..., space[0]] = ((unit[..., space[0]] - self.breaks[picked]) / np.diff(self.breaks)[picked]).clip(
+                0, 1
+            )
+            for index in np.unique(picked):
+                rows = np.ix_(np.flatnonzero(picked == index), space)
+                corners[0][rows], corners[1][rows] = self.pieces[index].enclose(unit[0][rows], unit[1][rows])
+        return owners, corners[0], corners[1]
+
+    def moving(self, axes: Iterable[int]) -> list[int]:
+        """The axes of the unit cube that these coordinates change with."""
+        space, axes = self.domain.space, set(axes) - self.fixed.keys()
+        if self.pieces is not None and axes & set(space):
+            axes = axes - set(space) | set(space[: max(1, len(space) - 1)])
+        return sorted(axes)
+
+    @cached_property
+    def breaks(self) -> Array:
+        """Where each piece begins along the unit cube's first axis of space, and where the last one ends."""
+        ends = np.cumsum([0, *(piece.measure for piece in self.pieces or ())])
+        return ends / ends[-1]
+
+    def _piece_at(self, position: Array) -> NDArray[np.int_]:
+        return (np.searchsorted(self.breaks, position, side="right") - 1).clip(0, len(self.breaks) - 2)
 
     def covers(self, points: Array, normals: Array) -> Mask:
         """Which points, taken with their normals from a place of the same dimension, lie on this one."""
@@ -91,7 +134,7 @@ class Patch:
             count, each = len(self.pieces), PROBES // (1 + len(self.pieces) // 16)
         unit = np.tile(spread(each, len(self.domain.axes)), (count, 1))
         points, normals, keep = self._located(unit, np.repeat(np.arange(count), each))
-        return points, normals, keep.reshape(count, each).mean(axis=1)
+        return points[keep], normals[keep], keep.reshape(count, each).mean(axis=1)
 
     def _located(self, unit: Array, picked: NDArray[np.int_] | None = None) -> tuple[Array, Array, Mask]:
         domain, space = self.domain, np.array(self.domain.space)
@@ -105,7 +148,7 @@ class Patch:
         keep = self.covers(points, normals)
         if self.on_boundary:
             normals *= domain.outward(points, normals)[:, None]
-        return points[keep], normals[keep], keep
+        return points, normals, keep
 
     @cached_property
     def _normal(self) -> Array:

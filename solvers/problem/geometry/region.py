@@ -46,6 +46,9 @@ class _Unshared:
         points[self.other.inside(points - step) != self.other.inside(points + step)] = np.nan
         return points, normals
 
+    def enclose(self, low: Array, high: Array) -> tuple[Array, Array]:
+        return self.piece.enclose(low, high)
+
 
 def parts_of(region: Shape | None) -> list[Shape]:
     if isinstance(region, Joined):

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import AliasChoices, Field
 
 from solvers.errors import InputError
+from solvers.problem.algebra.intervals import cosine, product, sine
 from solvers.problem.entries import Formula
 from solvers.problem.geometry.shapes.box import Box
 from solvers.problem.geometry.shapes.protocol import Entry, Mask, Numbers, Piece, Shape, expect_dimensions
@@ -29,15 +30,36 @@ class Ball:
 
     @property
     def measure(self) -> float:
-        return math.pi * (2 * self.radius) ** (len(self.centre) - 1)
+        dimensions = len(self.centre)
+        return 2 * math.pi ** (dimensions / 2) / math.gamma(dimensions / 2) * self.radius ** (dimensions - 1)
 
     def locate(self, unit: Array) -> tuple[Array, Array]:
+        """A circle, lifted by one axis at a time to the sphere of one more dimension."""
         angle = 2 * math.pi * unit[:, 0]
         normals = np.column_stack([np.cos(angle), np.sin(angle)])
-        if len(self.centre) == 3:
-            height = 2 * unit[:, 1:2] - 1
+        for axis in range(2, len(self.centre)):
+            height = _height(unit[:, axis - 1, None], axis)
             normals = np.hstack([normals * np.sqrt(1 - height**2), height])
         return self.centre + self.radius * normals, normals
+
+    def enclose(self, low: Array, high: Array) -> tuple[Array, Array]:
+        angle = 2 * math.pi * low[:, 0], 2 * math.pi * high[:, 0]
+        columns = [cosine(angle), sine(angle)]
+        for axis in range(2, len(self.centre)):
+            height = _height(low[:, axis - 1], axis), _height(high[:, axis - 1], axis)
+            ring = cosine((np.asin(height[0]), np.asin(height[1])))
+            columns = [*(product(column, ring) for column in columns), height]
+        least, greatest = self.centre + self.radius * np.transpose(columns, (1, 2, 0))
+        return least, greatest
+
+
+def _height(share: Array, axis: int) -> Array:
+    """The height below which this share of a unit sphere lies, where its last axis has this index."""
+    if axis == 2:
+        return 2 * share - 1
+    from scipy.special import betaincinv
+
+    return 2 * betaincinv(axis / 2, axis / 2, share) - 1
 
 
 class Keys(Entry):

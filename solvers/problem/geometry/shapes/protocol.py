@@ -24,6 +24,9 @@ class Piece(Protocol):
     def locate(self, unit: Array) -> tuple[Array, Array]:
         """Map points of the unit cube evenly onto it: the points, NaN where lost, and their unit normals."""
 
+    def enclose(self, low: Array, high: Array) -> tuple[Array, Array]:
+        """For boxes of the unit cube, boxes in space that hold what `locate` makes of them."""
+
 
 class Shape(Protocol):
     def inside(self, points: Array) -> Mask: ...
@@ -51,6 +54,11 @@ class Flat:
 
     def locate(self, unit: Array) -> tuple[Array, Array]:
         return self.corner + unit[:, : len(self.edges)] @ self.edges, np.tile(self.normal, (len(unit), 1))
+
+    def enclose(self, low: Array, high: Array) -> tuple[Array, Array]:
+        middle = self.locate((low + high) / 2)[0]
+        reach = (high - low)[:, : len(self.edges)] / 2 @ np.abs(self.edges)
+        return middle - reach, middle + reach
 
 
 def expect_dimensions(given: int, dimensions: int) -> None:
