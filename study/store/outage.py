@@ -11,7 +11,8 @@ from sqlalchemy.engine import URL
 from sqlalchemy.exc import DBAPIError, OperationalError, PendingRollbackError
 
 from study.errors import DatabaseAway, ServiceError
-from study.store.storage import cause_of, is_sqlite, shown
+from study.store.location import is_sqlite, shown
+from study.store.storage import cause_of
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -19,7 +20,7 @@ _DISK_FULL = "53100"
 _log = logging.getLogger("pinnsmith")
 
 
-class Patience:
+class Retry:
     """Repeats a call for up to `seconds`. The call must be safe to repeat, since a commit may go unconfirmed."""
 
     def __init__(self, url: URL, seconds: float) -> None:
@@ -57,3 +58,6 @@ class Patience:
     def _tell(self, state: tenacity.RetryCallState) -> None:
         if state.attempt_number == 1:
             _log.warning("The database is out of reach. Waiting for up to %.0f s.", self.seconds)
+
+
+Patience = Retry

@@ -1,8 +1,10 @@
 """Opens the database that holds the studies: PostgreSQL or SQLite. Loads neither torch nor Ray."""
 
 import os
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,66 +13,59 @@ import sqlalchemy
 from filelock import FileLock
 from optuna.storages import RDBStorage
 from sqlalchemy.engine import URL, Engine
+from sqlalchemy.pool import NullPool
 
 from solvers.errors import InputError
 from study.store import artifacts
+from study.store.location import is_sqlite, resolve_url, shown
 from study.store.records import settings_of
 
-DEFAULT_FILE = "pinnsmith.db"
-_URL_HINT = "Give a file name, sqlite:///FILE or postgresql://USER:PASSWORD@HOST/DATABASE."
 _SET_UP_LOCK = int.from_bytes(b"pinn")
-
-
-def resolve_url(url: str | Path | None) -> URL:
-    """The URL as typed, else PINNSMITH_STORAGE, else the default file; made absolute and given its driver."""
-    text = str(url or os.environ.get("PINNSMITH_STORAGE") or DEFAULT_FILE).strip()
-    try:
-        typed = "://" in text or "@" in text.partition(":")[2]
-        parsed = sqlalchemy.make_url(text) if typed else URL.create("sqlite", database=text)
-    except (sqlalchemy.exc.ArgumentError, ValueError):
-        # The text is not repeated, since it may hold a password.
-        raise InputError("the URL cannot be read", key="storage", hint=_URL_HINT) from None
-    backend = parsed.get_backend_name().lower()
-    if backend in ("postgres", "postgresql"):
-        if "@" in f"{parsed.host}{parsed.database}":
-            raise InputError("the URL holds more than one @", key="storage", hint="In a password, write @ as %40.")
-        return parsed.set(drivername="postgresql+psycopg2")
-    if backend != "sqlite" or parsed.database in (None, "", ":memory:"):
-        raise InputError("this is neither a SQLite file nor PostgreSQL", key="storage", hint=_URL_HINT)
-    return URL.create("sqlite", database=str(Path(str(parsed.database)).expanduser().resolve()))
-
-
-def shown(url: URL) -> str:
-    """The location without its password, fit for messages."""
-    if is_sqlite(url):
-        return str(url.database)
-    query = {key: value for key, value in url.query.items() if "password" not in key}
-    return URL.create("postgresql", url.username, None, url.host, url.port, url.database, query).render_as_string()
-
-
-def is_sqlite(url: URL) -> bool:
-    return url.get_backend_name() == "sqlite"
+_NOTICE_OUTAGES = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
 
 
 def storage_arguments(url: URL) -> dict[str, Any]:
     """What RDBStorage needs to keep one connection, and to notice soon when the server or the network has gone."""
-    connect: dict[str, Any] = {"timeout": 60}
+    engine: dict[str, Any] = {"pool_size": 1, "max_overflow": 8, "pool_pre_ping": True}
     if not is_sqlite(url):
-        connect = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
-    engine = {"pool_size": 1, "max_overflow": 8, "pool_pre_ping": True, "hide_parameters": True}
+        given = {*url.query, *(["connect_timeout"] if "PGCONNECT_TIMEOUT" in os.environ else [])}
+        engine["connect_args"] = {key: value for key, value in _NOTICE_OUTAGES.items() if key not in given}
+    elif (path := Path(str(url.database))).is_file() and not os.access(path.parent, os.W_OK):
+        engine = {"creator": partial(_connect_read_only, path), "poolclass": NullPool}
+    else:
+        engine["connect_args"] = {"timeout": 60}
     # Optuna passes the URL through str.format.
     text = url.render_as_string(hide_password=False).replace("{", "{{").replace("}", "}}")
-    return {"url": text, "engine_kwargs": engine | {"connect_args": connect}}
+    return {"url": text, "engine_kwargs": engine | {"hide_parameters": True}}
+
+
+def _connect_read_only(path: Path) -> sqlite3.Connection:
+    """A reader cannot create SQLite's log here. While no writer has one, the file holds everything and stands still."""
+    mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
+    return sqlite3.connect(f"{path.as_uri()}?{mode}", timeout=60, uri=True, check_same_thread=False)
+
+
+def limit_idle_locks(engine: Engine, seconds: int) -> None:
+    """Have PostgreSQL drop a frozen or cut-off client that holds a lock.
+
+    It is set for each transaction, since behind PgBouncer a session's setting would pass to other clients.
+    """
+    if not is_sqlite(engine.url):
+        limit = f"SET LOCAL idle_in_transaction_session_timeout = '{seconds:d}s'"
+        sqlalchemy.event.listen(engine, "begin", lambda connection: connection.exec_driver_sql(limit))
 
 
 def open_storage(url: str | Path | URL | None = None, create: bool = False) -> RDBStorage:
     """Connect, or say at once why not. Only `create` writes anything: the tables, where they are missing."""
     url = url if isinstance(url, URL) else resolve_url(url)
     nothing = InputError("no study is stored here", shown(url), hint="Run `pinnsmith search` first, or give --storage.")
-    if is_sqlite(url) and not create and not Path(str(url.database)).exists():
+    if is_sqlite(url) and not create and not os.path.exists(str(url.database)):
         raise nothing
     arguments = storage_arguments(url)
-    engine = sqlalchemy.create_engine(url, **arguments["engine_kwargs"])
+    try:
+        engine = sqlalchemy.create_engine(url, **arguments["engine_kwargs"])
+    except sqlalchemy.exc.ArgumentError:
+        raise InputError("the hosts and ports cannot be read", key="storage") from None
     try:
         if create:
             return _with_tables(engine, arguments)
@@ -78,7 +73,7 @@ def open_storage(url: str | Path | URL | None = None, create: bool = False) -> R
             raise nothing
         return RDBStorage(**arguments, skip_table_creation=True)
     except (sqlalchemy.exc.DBAPIError, OSError) as error:
-        hint = "Check the path." if is_sqlite(url) else "Check that the server runs, and the URL."
+        hint = "Check the path, and its permissions." if is_sqlite(url) else "Check that the server runs, and the URL."
         raise InputError(f"cannot open the database: {cause_of(error)}", shown(url), hint=hint) from None
     except RuntimeError as error:  # Optuna's refusal of another version's tables
         raise InputError(str(error), shown(url)) from None

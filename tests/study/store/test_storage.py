@@ -1,4 +1,7 @@
 import io
+import os
+import subprocess
+import sys
 
 import optuna
 import pytest
@@ -8,21 +11,8 @@ from solvers.errors import InputError
 from solvers.problem.problem import Source
 from study.identity import fingerprint
 from study.store.artifacts import TableStore
-from study.store.storage import find_study, open_storage, resolve_url, shown
-from tests.support.postgres import free_port
-
-
-def test_the_option_wins_over_the_variable_and_that_over_the_default(monkeypatch, tmp_path):
-    monkeypatch.chdir(tmp_path)
-    assert shown(resolve_url(None)) == str(tmp_path / "pinnsmith.db")
-    monkeypatch.setenv("PINNSMITH_STORAGE", "sqlite:///variable.db")
-    assert shown(resolve_url(None)) == str(tmp_path / "variable.db")
-    assert shown(resolve_url("option.db")) == str(tmp_path / "option.db")
-
-
-def test_both_spellings_of_postgresql_work(postgres_url):
-    open_storage(postgres_url, create=True)
-    assert optuna.get_all_study_names(open_storage(postgres_url.replace("postgresql:", "postgres:"))) == []
+from study.store.storage import find_study, limit_idle_locks, open_storage
+from tests.support.harness import ROOT
 
 
 def test_an_odd_path_is_taken_as_it_is(tmp_path):
@@ -31,22 +21,45 @@ def test_an_odd_path_is_taken_as_it_is(tmp_path):
     assert path.exists() and find_study(open_storage(path)).study_name == "one"
 
 
-@pytest.mark.parametrize(
-    "url",
-    [
-        "postgresql://me:hunter2@127.0.0.1:{port}/db",
-        "postgresql://me@127.0.0.1:{port}/db?password=hunter2",
-        "postgresql://me:x@hunter2@127.0.0.1:{port}/db",
-        "postgresql://me:hunter2@127.0.0.1:port/db",
-        "postgresql:/me:hunter2@127.0.0.1/db",
-        "mysql://me:hunter2@127.0.0.1/db",
-        "sqlite://",
-    ],
-)
-def test_a_bad_url_is_refused_without_its_password(url):
-    with pytest.raises(InputError) as caught:
-        open_storage(url.format(port=free_port()), create=True)
-    assert "hunter2" not in str(caught.value)
+def test_a_timeout_in_the_url_is_kept_and_the_others_are_ours(postgres_url):
+    storage = open_storage(f"{postgres_url}?connect_timeout=42", create=True)
+    with storage.engine.connect() as connection:
+        used = connection.connection.get_dsn_parameters()
+    assert (used["connect_timeout"], used["keepalives_idle"]) == ("42", "10")
+
+
+def test_the_limit_on_idle_locks_ends_with_each_transaction(postgres_url):
+    """PgBouncer hands the session to another client then."""
+    engine, ask = open_storage(postgres_url, create=True).engine, "SHOW idle_in_transaction_session_timeout"
+    limit_idle_locks(engine, 7)
+    for _ in range(2):
+        with engine.connect() as connection:
+            assert connection.exec_driver_sql(ask).scalar() == "7s"
+            connection.commit()
+            cursor = connection.connection.cursor()
+            cursor.execute(ask)
+            assert cursor.fetchone() == ("0",)
+
+
+def test_a_study_opens_in_a_read_only_directory_finished_or_running(tmp_path):
+    paths = [tmp_path / "my {runs} 100%?.db", tmp_path / "running.db"]
+    finished, running = (open_storage(path, create=True) for path in paths)
+    for storage in finished, running:
+        optuna.create_study(storage=storage).optimize(lambda trial: 1.0, n_trials=2)
+    finished.engine.dispose()
+    before = sorted(tmp_path.iterdir())
+    for path in before:
+        path.chmod(0o444)
+    tmp_path.chmod(0o555)
+    obedient = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-all"] if os.geteuid() == 0 else []
+    program = (
+        "import sys; from study.store.storage import find_study, open_storage\n"
+        "print([len(find_study(open_storage(path)).trials) for path in sys.argv[1:]])"
+    )
+    ran = subprocess.run([*obedient, sys.executable, "-c", program, *paths], cwd=ROOT, capture_output=True, text=True)
+    tmp_path.chmod(0o755)
+    assert ran.stdout == "[2, 2]\n", ran.stderr
+    assert sorted(tmp_path.iterdir()) == before
 
 
 def test_reading_creates_nothing(storage_url, tmp_path):
