@@ -1,6 +1,7 @@
 """Starts a private Ray or joins a cluster, and decides what each worker asks of it."""
 
 import math
+import os
 import subprocess
 import sys
 import time
@@ -9,23 +10,19 @@ from dataclasses import dataclass
 
 import psutil
 import ray
-from ray._common.utils import get_system_memory
-from ray._private.services import find_node_ids
-from ray._private.utils import get_num_cpus
-from ray._raylet import GcsClient  # type: ignore[attr-defined]
 from ray.exceptions import AuthenticationError, RayError
 
 from solvers.errors import InputError
+from worker import ray_private
 from worker.environment import OBJECT_STORE, is_here, node_command, ray_folder
 from worker.messages import Handshake, Placement
-from worker.ray_start import leave_out
 
 GPU_SHARE = 0.25
 WORKER_MEMORY = 2**30
 
 
 @dataclass(frozen=True)
-class Seats:
+class WorkerResources:
     """What one worker holds, and how many there may be: without a limit, as many as the cluster takes."""
 
     resources: dict[str, float]
@@ -34,7 +31,7 @@ class Seats:
     description: str
 
 
-def connect(handshake: Handshake, note: Callable[[str], None]) -> Seats:
+def connect(handshake: Handshake, note: Callable[[str], None]) -> WorkerResources:
     placement, limit = handshake.placement, handshake.placement.workers
     if placement.address is None:
         limit = limit or _local_workers()
@@ -52,7 +49,8 @@ def connect(handshake: Handshake, note: Callable[[str], None]) -> Seats:
     each = f"{share:g} of a GPU" if share else "one CPU core"
     # Ray does not hide GPUs from a worker that holds none.
     device = placement.device if share else "cpu"
-    return Seats(resources, device, limit, f"Ray is ready: {count} worker{'s' * (count != 1)}, with {each} each.")
+    description = f"Ray is ready: {count} worker{'s' * (count != 1)}, with {each} each."
+    return WorkerResources(resources, device, limit, description)
 
 
 def gpu_share(placement: Placement, gpus: float) -> float:
@@ -73,32 +71,29 @@ def gpu_share(placement: Placement, gpus: float) -> float:
 
 def _local_workers() -> int:
     process = psutil.Process()
-    cores = min(get_num_cpus(), len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else math.inf)
-    return max(1, int(min(cores, get_system_memory() // WORKER_MEMORY)))
+    cores = min(ray_private.cores(), len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else math.inf)
+    return max(1, int(min(cores, ray_private.memory() // WORKER_MEMORY)))
 
 
 def _start_private(workers: int) -> None:
-    leave_out("monitor")
-    ray.init(
-        "local", num_cpus=workers, object_store_memory=OBJECT_STORE, log_to_driver=False, _temp_dir=str(ray_folder())
-    )
+    ray_private.start_alone(ray_folder(), num_cpus=workers, object_store_memory=OBJECT_STORE)
 
 
 def _join(address: str, own_ip: str) -> None:
     """A driver needs a node beside it. Where there is none, it gets one that takes no work."""
     try:
-        nodes = GcsClient(address).get_all_node_info(timeout=10)
+        nodes = ray_private.nodes_running_here(address)
     except AuthenticationError:
         hint = "Set RAY_AUTH_TOKEN or RAY_AUTH_TOKEN_PATH to the cluster's token."
         raise InputError("the cluster refused this client's token", address, hint=hint) from None
     except RayError:
         raise InputError("no Ray head answers here", address, hint="Give the head's HOST:PORT.") from None
-    running_here = find_node_ids()
-    alive = (node for key, node in nodes.items() if key.hex() in running_here and node.state == node.ALIVE)
-    beside = next(filter(is_here, (node.node_manager_address for node in alive)), None)
+    beside = next(filter(is_here, nodes), None)
     if beside is None:
-        subprocess.Popen(node_command(sys.executable, own_ip, f"--address={address}", "--num-cpus=0", "--num-gpus=0"))
-    ray.init(address, log_to_driver=False, _node_ip_address=beside or own_ip)
+        lifeline, _ = os.pipe()  # open for as long as this process lives
+        idle = f"--address={address}", "--num-cpus=0", "--num-gpus=0"
+        subprocess.Popen(node_command(sys.executable, own_ip, *idle), stdin=lifeline)
+    ray_private.attach(address, beside or own_ip)
 
 
 def this_machine() -> dict[str, float]:
@@ -108,3 +103,6 @@ def this_machine() -> dict[str, float]:
         hint = "Give --storage a PostgreSQL URL that every node can reach."
         raise InputError("workers on other machines cannot share a SQLite file", hint=hint)
     return {f"node:{ips[0]}": 0.001}
+
+
+Seats = WorkerResources

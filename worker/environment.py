@@ -1,11 +1,15 @@
 """The surroundings in which Ray runs: a private home, a token, and no contact with anything outside the cluster."""
 
+import importlib.util
+import logging
 import os
+import re
 import shlex
 import site
 import socket
 import sys
 import tempfile
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,6 +20,17 @@ from solvers.errors import InputError
 DEFAULT_PORT = 6379
 OBJECT_STORE = 256 * 2**20
 _LONGEST_TEMP = 16  # Ray's sockets lie 87 characters below, and a socket's path has 107 at the most
+_LIBPQ_FILES = ("PGPASSFILE", "PGSERVICEFILE", "PGSSLROOTCERT", "PGSSLCERT", "PGSSLKEY", "PGSSLCRL", "PGSSLCRLDIR")
+_log = logging.getLogger("pinnsmith")
+
+
+def check_system() -> None:
+    if sys.platform == "win32":
+        hint = "Use WSL 2 or Docker Compose. `solve` and `report` need neither."
+        raise InputError("searches and clusters do not run on Windows itself", hint=hint)
+    if importlib.util.find_spec("ray") is None:
+        hint = "Ray has no release for Intel Macs: use Docker Compose there. Elsewhere, run `pip install 'ray[tune]'`."
+        raise InputError("searches and clusters need Ray, which is not installed", hint=hint)
 
 
 def private_home() -> Path:
@@ -53,7 +68,8 @@ def ray_environment(home: Path, token: str | None, one_machine: bool) -> dict[st
         "HOME": str(home),
         "PINNSMITH_RAY_HOME": str(home),
         "PYTHONUSERBASE": site.getuserbase(),
-        "PGPASSFILE": os.path.abspath(os.environ.get("PGPASSFILE", Path.home() / ".pgpass")),
+        "PGPASSFILE": str(Path.home() / ".pgpass"),
+        **{name: os.path.abspath(path) for name in _LIBPQ_FILES if (path := os.getenv(name, "")) not in ("", "system")},
         "PYTHONPATH": os.pathsep.join(os.path.abspath(path) for path in paths if path),
         "RAY_TMPDIR": str(home),
         "RAY_USAGE_STATS_ENABLED": "0",
@@ -61,6 +77,8 @@ def ray_environment(home: Path, token: str | None, one_machine: bool) -> dict[st
         "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:0",
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0" if one_machine else "1",
         "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+        # Ray would wait for the trials of a node that is told to stop. They run again elsewhere.
+        "RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S": "0",
         "RAY_CHDIR_TO_TRIAL_DIR": "0",
         # Each thread would otherwise keep a heap of its own, and trials run in new threads.
         "MALLOC_ARENA_MAX": "1",
@@ -91,18 +109,34 @@ def cluster_token() -> str:
 
 def reach(address: str) -> tuple[str, str]:
     """The head's address in full, and the IP address from which this machine reaches it."""
-    host, _, port = address.strip().partition(":")
-    hint = "Give the head's HOST:PORT, and check that it runs."
-    if not host or not (port or "0").isdecimal():
-        raise InputError("this is not HOST:PORT", address, hint=hint)
     try:
-        head = socket.gethostbyname(host), int(port or DEFAULT_PORT)
-        with socket.socket() as connection:
-            connection.settimeout(5)
-            connection.connect(head)
-            return f"{head[0]}:{head[1]}", connection.getsockname()[0]
-    except (OSError, OverflowError, UnicodeError) as error:
+        return _reach(address)
+    except OSError as error:
+        hint = "Give the head's HOST:PORT, and check that it runs."
         raise InputError(f"cannot reach Ray: {error}", address, hint=hint) from None
+
+
+def await_head(address: str) -> tuple[str, str]:
+    """As `reach`, but waits for as long as it takes. The name is looked up anew, as a head may return elsewhere."""
+    with suppress(OSError):
+        return _reach(address)
+    _log.warning("The head at %s does not answer. Waiting for it.", address)
+    while True:
+        time.sleep(1)
+        with suppress(OSError):
+            return _reach(address)
+
+
+def _reach(address: str) -> tuple[str, str]:
+    parts = re.fullmatch(r"((?:[\w-]{1,63}\.)*[\w-]{1,63}\.?)(?::(\d{0,5}))?", address.strip(), re.ASCII)
+    if parts is None or int(parts[2] or 0) > 65535:
+        # The text is not repeated: it may be the database's URL, given to the wrong option.
+        raise InputError("the head's address is not HOST:PORT", hint="An example is 10.0.0.1:6379.")
+    head = socket.gethostbyname(parts[1]), int(parts[2] or DEFAULT_PORT)
+    with socket.socket() as connection:
+        connection.settimeout(5)
+        connection.connect(head)
+        return f"{head[0]}:{head[1]}", connection.getsockname()[0]
 
 
 def is_here(ip: str) -> bool:
@@ -114,7 +148,7 @@ def is_loopback(ip: str) -> bool:
 
 
 def node_command(python: str, ip: str, *options: str) -> list[str]:
-    """Runs one node in the foreground, given `ray_environment`."""
+    """Runs one node, given `ray_environment`. It ends its whole session when its standard input closes."""
     return [python, "-P", "-m", "worker.ray_start", ip, *options]
 
 

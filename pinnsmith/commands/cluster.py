@@ -1,10 +1,16 @@
 """pinnsmith cluster"""
 
+import logging
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from study.errors import ServiceError
 from study.options import Storage
 
 cluster = typer.Typer(
@@ -31,7 +37,8 @@ def schema(storage: Storage = None) -> None:
 
     Example: pinnsmith cluster schema --storage postgresql://pinnsmith@db/pinnsmith
     """
-    from study.store.storage import open_storage, shown
+    from study.store.location import shown
+    from study.store.storage import open_storage
 
     print(f"The tables are in {shown(open_storage(storage, create=True).engine.url)}.")
 
@@ -48,7 +55,8 @@ def head(
     """
     from worker.node import run_head
 
-    run_head(host, port, cpus)
+    with _until_stopped():
+        run_head(host, port, cpus)
 
 
 @cluster.command()
@@ -56,6 +64,7 @@ def join(
     address: Annotated[str, typer.Argument(metavar="HOST:PORT", help="The cluster's head.")],
     cpus: Annotated[int | None, typer.Option(min=0, help="Workers on this machine; by default one a core.")] = None,
     gpus: Annotated[int | None, typer.Option(min=0, help="GPUs to offer; by default all.")] = None,
+    wait: Annotated[bool, typer.Option("--wait", help="Wait for the head, and join again if it is lost.")] = False,
 ) -> None:
     """Lend this machine to a cluster until it is stopped. Needs the head's token.
 
@@ -63,4 +72,31 @@ def join(
     """
     from worker import node
 
-    node.join(address, cpus, gpus)
+    with _until_stopped():
+        node.join(address, cpus, gpus, wait)
+
+
+@contextmanager
+def _until_stopped() -> Iterator[None]:
+    """Being told to stop is how a node's work ends, so its status is 0."""
+    from worker.environment import check_system
+
+    check_system()
+    signals = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+        signals.append(signal.SIGHUP)
+
+    def stop(*_: object) -> None:
+        for number in signals:  # a second signal must not cut the clean-up short
+            signal.signal(number, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    for number in signals:
+        signal.signal(number, stop)
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    try:
+        yield
+    except KeyboardInterrupt:
+        print("Stopped.", file=sys.stderr)
+    except ServiceError as error:
+        sys.exit(str(error))
