@@ -1,55 +1,94 @@
-"""optuna-dashboard, made safe to leave running, with our own notes and pictures on its pages."""
+"""optuna-dashboard, made safe to leave running, with our own pages beside it."""
 
-import contextlib
 import ipaddress
-import json
-import re
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
 from socketserver import ThreadingMixIn
-from typing import Any, Protocol
+from typing import Any
 from urllib.parse import urlsplit
 from wsgiref.simple_server import WSGIRequestHandler, WSGIServer, make_server
 
 import bottle
-import optuna_dashboard
-from optuna.storages import BaseStorage
+from sqlalchemy.exc import SQLAlchemyError
 
-from dashboards.picture import Picture
+from dashboards.upstream import extended_app, refusal, study_in
+from dashboards.views import Views
 
 NOTE_DPI = 90
-"""The dashboard does not scale a note's pictures to fit."""
-_OUR_PART = "\n\n[//]: # (What follows is drawn from the study, and edits to it are not kept.)\n\n"
 
 
-class Views(Protocol):
-    """What we add. All of it is made on request, and none of it is stored."""
+@dataclass(frozen=True)
+class Access:
+    """A web page elsewhere can point its own name at this machine, or post a form here."""
 
-    def study_note(self, study: int) -> str: ...
-    def study_page(self, study: int) -> str: ...
-    def trial_pictures(self, artifacts: list[str]) -> list[str]: ...
-    def trial_picture(self, study: int, trial: int, name: str) -> Picture | None: ...
+    host: str = "127.0.0.1"
+    """The address that is listened on."""
+    names: tuple[str, ...] = ()
+    """Further names to answer to, such as a proxy's."""
+    writable: bool = False
 
-
-def dashboard_app(storage: BaseStorage, artifacts: Any, views: Views, writable: bool, local: bool) -> bottle.Bottle:
-    app: Any = optuna_dashboard.wsgi(storage, artifacts)
-
-    @app.hook("before_request")
-    def guard() -> None:
+    def check(self) -> None:
         request = bottle.request
-        # A web page elsewhere can point its own name at 127.0.0.1, or post a form here.
-        if local and not is_loopback(re.sub(r":\d+$|[][]", "", request.get_header("Host", "localhost"))):
-            raise _refusal("Open this dashboard as localhost, or start it with --host.")
+        host, origin = request.get_header("Host", "localhost"), request.get_header("Origin", "")
+        if not self._answers_to(name := host_name(host)):
+            how = f"--allow-host {name} or PINNSMITH_ALLOW_HOST={name}"
+            raise refusal(f"Open this dashboard as localhost. If that name is yours, start it with {how}.")
         if request.method not in ("GET", "HEAD"):
-            if not writable:
-                raise _refusal("This dashboard is read-only. Start it with --writable to change studies.")
-            if urlsplit(request.get_header("Origin", "")).netloc not in ("", request.get_header("Host")):
-                raise _refusal("Changes are taken only from the dashboard's own pages.")
+            if not self.writable:
+                raise refusal("This dashboard is read-only. Start it with --writable to change studies.")
+            if origin and origin.partition("://")[2] != host and host_name(origin) not in self.names:
+                raise refusal("Changes are taken only from the dashboard's own pages.")
 
-    @app.get("/report/<study:int>")
-    def report(study: int) -> str:
-        if all(each._study_id != study for each in storage.get_all_studies()):
-            raise bottle.HTTPError(404, "No such study.")
-        return views.study_page(study)
+    def _answers_to(self, name: str) -> bool:
+        if _is_loopback(name) or name in (self.host.lower(), *self.names):
+            return True
+        # Nobody can point a numeric address elsewhere.
+        return not _is_loopback(self.host) and _address(name) is not None
+
+
+def host_name(text: str) -> str:
+    """Of a URL or of HOST:PORT. Empty where it has none."""
+    with suppress(ValueError):
+        return urlsplit(text if "://" in text else f"//{text}").hostname or ""
+    return ""
+
+
+def _address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    with suppress(ValueError):
+        return ipaddress.ip_address(name)
+    return None
+
+
+def _is_loopback(name: str) -> bool:
+    return address.is_loopback if (address := _address(name)) else name.lower() == "localhost"
+
+
+class Dashboard:
+    """A WSGI application. Trials are cached at several levels, so it starts afresh when a study has been replaced."""
+
+    def __init__(self, make_views: Callable[[], Views], access: Access) -> None:
+        self._make_views, self._access, self._lock = make_views, access, threading.Lock()
+        self._renew()
+
+    def __call__(self, environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
+        if (study := study_in(environ["PATH_INFO"])) is not None:
+            with self._lock, suppress(SQLAlchemyError):  # the request meets the same fault, and reports it
+                while self._views.is_stale(study):
+                    self._renew()
+        return self._app(environ, start_response)
+
+    def _renew(self) -> None:
+        self._views = self._make_views()
+        self._app = _app(self._views, self._access)
+
+
+def _app(views: Views, access: Access) -> bottle.Bottle:
+    app: Any = extended_app(views)
+    app.add_hook("before_request", access.check)
+    app.install(_absent_is_404)
+    app.get("/report/<study:int>")(views.study_page)
 
     @app.get("/pictures/<study:int>/<trial:int>/<name>.png")
     def picture(study: int, trial: int, name: str) -> bottle.HTTPResponse:
@@ -57,38 +96,17 @@ def dashboard_app(storage: BaseStorage, artifacts: Any, views: Views, writable: 
             raise bottle.HTTPError(404, "No such picture.")
         return bottle.HTTPResponse(found.export(dpi=NOTE_DPI), content_type="image/png")
 
-    (detail,) = (route for route in app.routes if route.callback.__name__ == "get_study_detail")
-    detail.plugins.append(lambda view: _with_notes(view, views))
     return app
 
 
-def _refusal(reason: str) -> bottle.HTTPResponse:
-    """In the form that the dashboard shows to its user."""
-    return bottle.HTTPResponse(json.dumps({"reason": reason}), 403, content_type="application/json")
+def _absent_is_404(view: Callable[..., Any]) -> Callable[..., Any]:
+    def guarded(**arguments: Any) -> Any:
+        try:
+            return view(**arguments)
+        except KeyError:
+            raise refusal("This study or trial does not exist.", 404) from None
 
-
-def _with_notes(view: Callable[..., Any], views: Views) -> Callable[..., Any]:
-    def add(note: dict[str, Any], ours: str) -> None:
-        if ours:
-            note["body"] = note["body"].partition(_OUR_PART)[0] + _OUR_PART + ours
-
-    def annotated(study_id: int) -> Any:
-        detail = view(study_id=study_id)
-        if bottle.response.status_code == 200:
-            add(detail["note"], f"[Full report, with figures](/report/{study_id})\n\n{views.study_note(study_id)}")
-            for trial in detail["trials"] + detail["best_trials"]:
-                names = views.trial_pictures([artifact["filename"] for artifact in trial["artifacts"]])
-                folder = f"/pictures/{study_id}/{trial['trial_id']}"
-                add(trial["note"], "\n\n".join(f"![{name}]({folder}/{name}.png)" for name in names))
-        return detail
-
-    return annotated
-
-
-def is_loopback(host: str) -> bool:
-    with contextlib.suppress(ValueError):
-        return ipaddress.ip_address(host).is_loopback
-    return host.lower() == "localhost"
+    return guarded
 
 
 class _Server(ThreadingMixIn, WSGIServer):
@@ -101,5 +119,5 @@ class _QuietHandler(WSGIRequestHandler):
         """Open pages poll every few seconds."""
 
 
-def listen(app: bottle.Bottle, host: str, port: int) -> WSGIServer:
+def listen(app: Dashboard, host: str, port: int) -> WSGIServer:
     return make_server(host, port, app, _Server, _QuietHandler)

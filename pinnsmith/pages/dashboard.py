@@ -1,5 +1,7 @@
 """What pinnsmith adds to optuna-dashboard's pages, drawn from what the trials store."""
 
+from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 
 import optuna
@@ -8,52 +10,107 @@ from optuna.storages import RDBStorage
 from dashboards.page import Page
 from dashboards.picture import Picture
 from dashboards.table import Table
+from dashboards.views import StudyView
 from solvers.errors import InputError
+from study.identity import LONGEST_NAME
 from study.report.live import LiveSummaries
 from study.report.page import study_page
 from study.report.plots import trial_training
-from study.report.summary import objective_of
+from study.report.summary import Goal, Summary, objective_of
 from study.report.tables import importances, overview, pairs
 from study.store import records
-from study.store.artifacts import read_artifact
+from study.store.artifacts import TableStore, read_artifact
+from study.store.upkeep import Stamp, rename_study, stamp_of
 
 _PICTURES = {"training": records.HISTORY, "solution": records.MODEL, "residual": records.MODEL}
 
 
 class StudyViews:
+    study_records: tuple[str, ...] = (records.SETTINGS, records.CONFIRMATION)
+
     def __init__(self, storage: RDBStorage) -> None:
-        self.storage = storage
+        self.storage, self.artifacts = storage, TableStore(storage)
         self.cached = optuna.storages.get_storage(storage)  # reads a finished trial only once
         self.summaries = LiveSummaries(self.cached)
         self._fields = lru_cache(8)(_field_pictures)
+        self._stamps: dict[int, Stamp | None] = {}
 
-    def study_note(self, study: int) -> str:
+    def study(self, study: int) -> StudyView:
+        loaded = optuna.Study(self.cached.get_study_name_from_id(study), self.cached)
         try:
+            goals = [objective_of(loaded, index) for index in range(len(loaded.directions))]
             summaries = self.summaries.of(study)
         except InputError as error:
-            return Table("No report", (), [], [str(error)]).markdown()
+            note, facts = Table("No report", (), [], [str(error)]).markdown(), [("no report", str(error))]
+            return StudyView(loaded.metric_names or [], lambda values: list(map(str, values)), note, facts)
+        names = [_name(goal, goals) for goal in goals]
+        view = StudyView(
+            value_names=[
+                f"log10 {name}" if _is_logarithm(goal) else name for goal, name in zip(goals, names, strict=True)
+            ],
+            captions=lambda values: [f"{names[i]} = {goals[i].score(value):.4g}" for i, value in enumerate(values)],
+            note="The report is being computed. Reload this page in a few seconds.",
+            trial_records=(records.CURVE,) if _is_logarithm(goals[0]) else (),
+        )
         if summaries is None:
-            return "The importances are being computed. Reload this page in a few seconds."
+            return view
         tables = [make(summary) for summary in summaries for make in (overview, importances, pairs)]
-        note = "\n\n".join(table.markdown() for table in tables if table.rows or table.notes)
-        return note.replace(" |", "&emsp; |")  # the dashboard gives cells no padding
+        parts = [table.markdown() for table in tables if table.rows or table.notes]
+        note = "\n\n".join([f"[Full report, with figures](/report/{study})", *parts])
+        winner = summaries[0].leaders[0] if len(summaries) == 1 and summaries[0].confirmed else None
+        return replace(view, note=note, facts=_facts(summaries), winner=winner)
+
+    def importances(self, study: int) -> list[list[tuple[str, float]]]:
+        with suppress(InputError):
+            summaries = self.summaries.of(study) or self.summaries.of(study, fresh=True) or []
+            return [[(each.name, each.main.importance) for each in one.analysis.importances] for one in summaries]
+        return []
 
     def study_page(self, study: int) -> str:
         pages = [study_page(summary, self.storage) for summary in self.summaries.of(study, fresh=True) or []]
         return Page(pages[0].title, [block for page in pages for block in page.blocks]).html()
 
-    def trial_pictures(self, artifacts: list[str]) -> list[str]:
-        return [name for name, source in _PICTURES.items() if source in artifacts and records.MODEL in artifacts]
+    def trial_note(self, study: int, trial: int, artifacts: list[str]) -> str:
+        names = [name for name, source in _PICTURES.items() if source in artifacts and records.MODEL in artifacts]
+        return "\n\n".join(f"![{name}](/pictures/{study}/{trial}/{name}.png)" for name in names)
 
     def trial_picture(self, study: int, trial: int, name: str) -> Picture | None:
-        try:
-            frozen, study_name = self.storage.get_trial(trial), self.storage.get_study_name_from_id(study)
-        except KeyError:
-            return None
+        frozen, study_name = self.storage.get_trial(trial), self.storage.get_study_name_from_id(study)
         if name == "training":
             return trial_training(self.storage, frozen, objective_of(optuna.Study(study_name, self.storage), 0).name)
         model = name in _PICTURES and read_artifact(self.storage, frozen, records.MODEL)
         return self._fields(model)[name] if model else None
+
+    def began(self, study: int) -> str:
+        return stamp.began if (stamp := self._stamps.get(study)) else ""
+
+    def is_stale(self, study: int) -> bool:
+        """Whether the study is no longer the one that was first seen under this id."""
+        stamp = stamp_of(self.storage, study)
+        return self._stamps.setdefault(study, stamp) != stamp
+
+    def fault_of_name(self, name: str) -> str | None:
+        if not (name.strip() and name.isprintable() and len(name) <= LONGEST_NAME):
+            return f"A study's name has 1 to {LONGEST_NAME} printable characters."
+        return "Another study has this name." if name in optuna.get_all_study_names(self.storage) else None
+
+    def rename(self, study: int, name: str) -> None:
+        rename_study(self.storage, study, name)
+
+
+def _name(goal: Goal, goals: list[Goal]) -> str:
+    return f"{goal.name} {goal.index}" if sum(other.name == goal.name for other in goals) > 1 else goal.name
+
+
+def _is_logarithm(goal: Goal) -> bool:
+    return goal.score(1) != 1
+
+
+def _facts(summaries: list[Summary]) -> list[tuple[str, ...]]:
+    """What several objectives share is told once."""
+    rows = [tuple(row) for summary in summaries for row in overview(summary).rows]
+    rows += [("importances", summary.analysis.obstacle) for summary in summaries if summary.analysis.obstacle]
+    return list(dict.fromkeys(rows))
 
 
 def _field_pictures(stored: bytes) -> dict[str, Picture]:

@@ -14,8 +14,8 @@ from study.errors import ServiceError
 _OPTIONS_WITH_VARIABLES = re.compile(r"--(trials|budget|space|study)\b")
 
 
-def _composed_dashboard() -> str | None:
-    """Only docker-compose.yml sets this."""
+def composed_dashboard() -> str | None:
+    """The dashboard's published address. Only docker-compose.yml sets this."""
     return os.environ.get("PINNSMITH_COMPOSE_DASHBOARD")
 
 
@@ -26,7 +26,7 @@ def next_steps(study: str, storage: str | None, has_model: bool) -> str:
     where = ["--storage", shown(url)] if storage else []
     best = shlex.join(["pinnsmith", "best", "--out", "best", "--study", study, *where])
     dashboard = shlex.join(["pinnsmith", "dashboard", *where])
-    if address := _composed_dashboard():
+    if address := composed_dashboard():
         best = f"docker compose exec dashboard {best} --overwrite && docker compose cp dashboard:/home/pinnsmith/best ."
         dashboard = address
     lines = [f"The winning model: {best}"] * has_model + [f"The dashboard:     {dashboard}"]
@@ -38,7 +38,7 @@ def next_steps(study: str, storage: str | None, has_model: bool) -> str:
 @contextmanager
 def for_compose(head: str | None) -> Iterator[None]:
     """Under Compose a search waits for its head, and its messages name what can be set there."""
-    if not _composed_dashboard():
+    if not composed_dashboard():
         yield
         return
     from worker.environment import await_head

@@ -1,30 +1,31 @@
 import json
+import re
 import socket
 import subprocess
 import sys
 import threading
 from contextlib import contextmanager
+from functools import partial
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 import optuna
 import pytest
 import sqlalchemy
+from optuna.trial import TrialState
 
-from dashboards.server import dashboard_app, listen
+from dashboards.server import Access, Dashboard, listen
 from pinnsmith.commands.dashboard import dashboard
 from pinnsmith.pages.dashboard import StudyViews
 from solvers.errors import InputError
-from study.store.artifacts import TableStore
+from study.report.summary import summarise
 from study.store.storage import open_storage
 from tests.support.studies import foreign_study, our_study, trained
 
 
 @contextmanager
-def serving(url, writable=False):
-    storage = open_storage(url)
-    views = StudyViews(storage)
-    with listen(dashboard_app(views.cached, TableStore(storage), views, writable, True), "127.0.0.1", 0) as server:
+def serving(url, **access):
+    with listen(Dashboard(partial(StudyViews, open_storage(url)), Access(**access)), "127.0.0.1", 0) as server:
         threading.Thread(target=server.serve_forever, args=(0.02,)).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}"
@@ -41,7 +42,49 @@ def ask(address, method="GET", body=None, **headers):
     return answer.status, answer.read()
 
 
-def test_a_browser_sees_importances_and_each_trials_plots_under_a_role_that_can_only_read(postgres_url, page):
+def shows(page, text):
+    page.get_by_text(text).first.wait_for()
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).first.click()
+
+
+def overflows(page, selector):
+    return page.eval_on_selector_all(selector, "all => all.some(each => each.scrollWidth > each.clientWidth + 1)")
+
+
+def write_note(page, text):
+    page.get_by_test_id("EditIcon").click()
+    editor = page.locator("textarea").first
+    editor.fill(editor.input_value() + text)
+    press(page, "Save")
+
+
+def rename(page, name):
+    press(page, "rename study")
+    page.get_by_label("Study name").fill(name)
+    page.get_by_role("dialog").get_by_role("button", name="Rename").click()
+
+
+def read_the_first_screen(page, study):
+    summary = summarise(study)
+    shares = [f"{each.main.importance:.1%}" for each in summary.analysis.importances]
+    page.wait_for_function(f"() => document.querySelectorAll('.bartext').length == {len(shares)}")
+    assert page.locator(".bartext").all_text_contents() == shares[::-1]
+    assert page.locator("#plot-history .ytitle").text_content() == "log10 error"
+    assert page.locator("#graph-intermediate-values .ytitle").text_content() == "log10 error"
+    shows(page, f"error = {10**study.best_value:.4g}")
+    assert "× pruned" in page.locator("#plot-history .xtitle").text_content()
+    marks = page.eval_on_selector_all("#plot-history .point", "all => all.map(mark => mark.style.fill == 'none')")
+    assert marks == [trial.state == TrialState.PRUNED for trial in study.trials] and any(marks)
+    page.get_by_role("cell", name="10 units of work a trial").wait_for()
+    assert not re.search(r'Objective 0|\{"', page.inner_text("body"))
+    assert not overflows(page, ".MuiTableContainer-root")
+    return shares
+
+
+def test_what_a_browser_shows_under_a_role_that_can_only_read(postgres_url, page):
     study = our_study(postgres_url, 14, model=trained("burgers").model.to_bytes())
     reader = sqlalchemy.make_url(postgres_url).set(username="reader", password="s3cret-word")
     with open_storage(postgres_url).engine.begin() as connection:
@@ -53,21 +96,82 @@ def test_a_browser_sees_importances_and_each_trials_plots_under_a_role_that_can_
             address = server.stdout.readline().strip()
             assert address.startswith("http://127.0.0.1:")
             page.goto(f"{address}report/1")
-            assert page.locator("img").count() == 5
+            assert page.locator("img").count() >= 5
             page.goto(address)
+            press(page, "delete study")
+            press(page, "Yes")
+            shows(page, "Failed to delete study (id=1): This dashboard is read-only")
+            rename(page, "other")
+            shows(page, "Failed to rename study (id=1): This dashboard is read-only")
+
             page.get_by_text("1. ours").click()
-            page.get_by_role("link", name="Note").click()
-            page.get_by_role("columnheader", name="main effect").wait_for()
-            assert page.get_by_role("cell", name="weight_ratio").count() >= 1
-            page.goto(f"{address}dashboard/studies/1/trials?numbers={study.best_trial.number}")
+            shares = read_the_first_screen(page, study)
+            page.get_by_role("link", name="Details").click()
             for name in "training", "solution", "residual":
                 page.wait_for_function(f"() => document.querySelector('img[alt={name}]')?.naturalWidth > 0")
+            assert "curve" not in page.inner_text("body") and not overflows(page, "html")
+
+            page.get_by_role("link", name="Note").click()
+            page.get_by_role("cell", name=shares[0], exact=True).first.wait_for()
+            press(page, "Dark Mode")
+            white = "getComputedStyle(document.querySelector('a[href^=\"/report\"]')).color == 'rgb(255, 255, 255)'"
+            page.wait_for_function(f"() => {white}")
+            write_note(page, "Mine.")
+            shows(page, "Failed: This dashboard is read-only")
+            assert page.locator("textarea").first.input_value() == "Mine."
         finally:
             server.terminate()
         said = server.stdout.read()
-    assert "read-only" in said
+    assert "read-only" in said and server.returncode == 0
     assert "s3cret-word" not in said
     assert "Traceback" not in said
+
+
+def two_objectives(trial):
+    trial.set_user_attr("losses", list(range(1000)))
+    return trial.suggest_float("a", 0, 1), trial.suggest_float("b", 0, 1)
+
+
+@pytest.mark.filterwarnings("ignore::optuna.exceptions.ExperimentalWarning")
+def test_changes_in_a_browser_say_how_they_went(sqlite_url, page):
+    study = foreign_study(two_objectives, 3, storage=sqlite_url, directions=["minimize", "maximize"])
+    study.set_metric_names(["drag", "lift"])
+    with serving(sqlite_url, writable=True) as address:
+        page.clock.install()
+        page.goto(address)
+        rename(page, " ")
+        shows(page, "A study's name has 1 to 200 printable characters")
+        rename(page, "wing")
+        shows(page, "Success to rename")
+        page.get_by_text("1. wing").click()
+        shows(page, f"drag = {study.best_trials[0].values[0]:.4g}, lift = ")
+        shows(page, "Too few trials")
+        page.get_by_role("link", name="Trials (List)").click()
+        shows(page, "losses [0, 1")
+        assert not overflows(page, "html")
+
+        page.get_by_role("link", name="Note").click()
+        for text in "First.", " Second.":
+            write_note(page, text)
+            page.locator("textarea").first.wait_for(state="detached")
+        shows(page, "First. Second.")
+        assert page.get_by_role("link", name="Full report").count() == 1
+        assert json.loads(ask(f"{address}/api/studies/1")[1])["note"]["body"] == "First. Second."
+
+        page.get_by_role("link", name="Trials (List)").click()
+        shows(page, "Trial 2")
+        optuna.delete_study(study_name="wing", storage=sqlite_url)
+        foreign_study(lambda trial: 123.456, 1, storage=sqlite_url, study_name="wing")
+        page.clock.fast_forward(30_000)
+        shows(page, "123.456")
+        assert "Trial 2" not in page.inner_text("body")
+
+        page.get_by_test_id("HomeIcon").click()
+        press(page, "delete study")
+        press(page, "Yes")
+        shows(page, "Success to delete")
+        assert "Failed" not in page.inner_text("body")
+    assert optuna.get_all_study_names(sqlite_url) == []
 
 
 def test_nothing_can_be_changed_unless_it_was_asked_for(sqlite_url):
@@ -76,44 +180,34 @@ def test_nothing_can_be_changed_unless_it_was_asked_for(sqlite_url):
         for method, path in ("DELETE", "studies/1"), ("POST", "studies/1/rename"), ("PUT", "studies/1/note"):
             status, body = ask(f"{address}/api/{path}", method, {"study_name": "other", "version": 1, "body": "x"})
             assert (status, b"--writable" in body) == (403, True)
-    assert optuna.get_all_study_names(sqlite_url) == ["ours"]
-    with serving(sqlite_url, writable=True) as address:
+    with serving(sqlite_url, writable=True, names=("proxy.invalid",)) as address:
         assert ask(f"{address}/api/studies/1", "DELETE", {}, Origin="http://elsewhere.invalid")[0] == 403
-        assert ask(f"{address}/api/studies/1", "DELETE", {}, Origin=address)[0] == 204
+        for name in "", "ours", "a\nb", None:
+            assert ask(f"{address}/api/studies", "POST", {"study_name": name, "directions": ["minimize"]})[0] == 400
+            assert ask(f"{address}/api/studies/1/rename", "POST", {"study_name": name})[0] == 400
+        assert optuna.get_all_study_names(sqlite_url) == ["ours"]
+        assert ask(f"{address}/api/studies/1", "DELETE", {}, Origin="https://proxy.invalid")[0] == 200
     assert optuna.get_all_study_names(sqlite_url) == []
 
 
-def test_a_users_note_is_kept_and_ours_is_not_doubled(sqlite_url):
-    our_study(sqlite_url, 2)
-    with serving(sqlite_url, writable=True) as address:
-
-        def note():
-            return json.loads(ask(f"{address}/api/studies/1")[1])["note"]["body"]
-
-        shown = note()
-        assert "Too few trials" in shown
-        assert ask(f"{address}/api/studies/1/note", "PUT", {"version": 1, "body": f"Mine.{shown}"})[0] == 204
-        assert note() == f"Mine.{shown}"
-
-
-def test_it_answers_only_to_local_names_and_says_what_is_not_there(sqlite_url):
+@pytest.mark.parametrize(("listens_on", "by_address"), [("127.0.0.1", 403), ("0.0.0.0", 200)])
+def test_it_answers_only_to_its_own_names_wherever_it_listens(sqlite_url, listens_on, by_address):
     open_storage(sqlite_url, create=True)
-    with serving(sqlite_url) as address:
-        hosts = {"localhost:9": 200, "[::1]:9": 200, "[::1]": 200, "127.0.0.1": 200, "elsewhere.invalid:9": 403}
+    with serving(sqlite_url, host=listens_on, names=("proxy.invalid",)) as address:
+        hosts = dict.fromkeys(["localhost:9", "[::1]:9", "[::1]", "127.0.0.1", "Proxy.invalid:443"], 200)
+        hosts |= {"elsewhere.invalid:9": 403, "localhost.invalid": 403, "[": 403, "192.0.2.1:8080": by_address}
         assert {host: ask(f"{address}/api/studies", Host=host)[0] for host in hosts} == hosts
-        for path in "api/studies/1", "report/1", "pictures/1/1/training.png":
+        for path in "api/studies/1", "api/studies/1/param_importances", "report/1", "pictures/1/1/training.png":
             assert ask(f"{address}/{path}")[0] == 404
 
 
 def test_another_programs_study_with_two_objectives_is_shown_as_it_grows(sqlite_url):
-    def objective(trial):
-        return trial.suggest_float("a", 0, 1), trial.suggest_float("b", 0, 1)
-
-    study = foreign_study(objective, 2, storage=sqlite_url, directions=["minimize", "maximize"])
+    study = foreign_study(two_objectives, 2, storage=sqlite_url, directions=["minimize", "maximize"])
     with serving(sqlite_url) as address:
-        assert ask(f"{address}/api/studies/1")[1].count(b"Too few trials") == 2
+        assert ask(f"{address}/report/1")[1].count(b"2 complete") == 2
+        assert json.loads(ask(f"{address}/api/studies/1")[1])["objective_names"] == ["objective 0", "objective 1"]
         assert ask(f"{address}/pictures/1/1/solution.png")[0] == 404
-        study.optimize(objective, n_trials=1)
+        study.optimize(two_objectives, n_trials=1)
         assert ask(f"{address}/report/1")[1].count(b"3 complete") == 2
 
 
