@@ -9,10 +9,10 @@ from torch import Tensor
 from solvers.compute.work import Meter, host_cost
 from solvers.loss.batch import Batch
 from solvers.loss.partition import Partition
-from solvers.loss.sampling import Rows, Sampler, row_counts
+from solvers.loss.sampling import Sampler
 from solvers.loss.scaling import Balance
-from solvers.loss.terms import Fields, Term, terms_of
-from solvers.network.mlp import Network
+from solvers.loss.terms import Fields, Rows, Term, row_counts, terms_of
+from solvers.network.protocol import Network
 from solvers.problem.problem import Array
 
 _POOL = 2
@@ -36,16 +36,28 @@ class Loss:
     """The points in use. Phases notice a redraw by its being another object."""
 
     def __post_init__(self) -> None:
-        self.terms = terms_of(self.balance.frame)
-        self._partitions: dict[Term, Partition] = {}
+        self.terms = terms_of(self.balance.frame, self.balance.constants)
+        self._partitions: dict[Term, Partition | None] = {}
+        self._scored: tuple[Tensor, Batch, list[Array]] | None = None
+
+    def score(self, weights: Tensor) -> float:
+        """How well the weights do on a pool of points that they have never seen. The points in use stay."""
+        pool = self.pool(max(1, min(_POOL, _LARGEST_POOL // self.points)))
+        self._scored = weights, pool, pool.by_term(pool.residuals(weights))
+        return validation_score(pool.rows, self._scored[2])
+
+    def redraw(self, weights: Tensor) -> None:
+        """Replace the points in use. Right after `score` of the same weights, they come from its pool."""
+        if self._scored is None or self._scored[0] is not weights:
+            self.score(weights)
+        assert self._scored is not None
+        self.batch, self._scored = self.batch_of(self.adapt(*self._scored[1:])), None
 
     def validate(self, weights: Tensor, redraw: bool = False) -> float:
-        """Score the weights on a pool of points that they have never seen; `redraw` takes the next points from it."""
-        pool = self.pool(max(1, min(_POOL, _LARGEST_POOL // self.points)))
-        residuals = pool.by_term(pool.residuals(weights))
+        score = self.score(weights)
         if redraw:
-            self.batch = self.batch_of(self.adapt(pool, residuals))
-        return validation_score(pool.rows, residuals)
+            self.redraw(weights)
+        return score
 
     def raise_precision(self) -> bool:
         """Ask for float64 from the next draw on. True if that is a change."""
@@ -59,22 +71,19 @@ class Loss:
         crowded = self.batch.size > most
         if crowded:
             self.points = max(16, self.points * most // self.batch.size)
-            self.validate(weights, redraw=True)
+            self._scored = None
+            self.redraw(weights)
         return crowded
 
     def pool(self, factor: int, dense: int = 0) -> Batch:
-        """Fresh points. A term whose given data could hide a spike gets at least `dense` over its whole place."""
-        frame, rows = self.balance.frame, []
-        for term, count in self._counts().items():
-            if count > 1:
-                given = term.residual.fixed_symbols or (frame.built_in and term.kind == "equation")
-                at_least = dense * frame.share_of(term.place) if given and term.kind != "handover" else 0
-                count = max(count * factor, round(at_least))
-            if term in self._partitions:
-                rows.append(self.sampler.adapted_rows(frame, term, count, self._partitions[term]))
-            else:
-                rows.append(self.sampler.rows(frame, term, count, self.before))
+        """Fresh points, `factor` times as many as are in use."""
+        spent = self.sampler.work
+        rows = [
+            term.draw(self.sampler, count * factor if count > 1 else 1, self.before, self._partitions.get(term))
+            for term, count in self._counts().items()
+        ]
         self.meter.add(host_cost(sum(each.points.size for each in rows) * 20, 200 * len(rows)))
+        self.meter.add(self.sampler.work - spent)
         return self.batch_of([each for each in rows if len(each)])
 
     def adapt(self, pool: Batch, residuals: list[Array]) -> list[Rows]:
@@ -84,23 +93,25 @@ class Loss:
             # A field may stray out of a root's domain here and there; the other points can still pull it back.
             if (finite := np.isfinite(values)).any():
                 rows, values = rows.take(finite), values[finite]
-            size = np.nan_to_num(np.abs(values) * np.sqrt(rows.shares), nan=0, posinf=0)
-            masses = rows.shares + size / (size.sum() or 1)
-            if rows.term.kind == "equation":
-                self._partitions[rows.term] = Partition.of(rows.points, masses, *np.transpose(self.balance.frame.box))
-            elif rows.term.kind == "data":
-                # Favouring the outliers would skew the fit.
-                masses = rows.shares
-            chosen.append(self.sampler.choose(rows, masses, counts[rows.term]))
+            masses, count = rows.term.masses(rows, values), counts[rows.term]
+            self._partitions[rows.term] = rows.term.partition(rows, masses)
+            if rows.focused is not None:
+                # Small things keep their points while the residual is small there, or it would not stay so.
+                masses = masses + rows.focused * masses.sum() / len(rows)
+                count += round(count * rows.focused.mean())
+            if count < len(rows):
+                picked, chances = self.sampler.choose(masses, count)
+                rows = rows.take(picked, rows.shares[picked] / chances)
+            chosen.append(rows)
         return chosen
 
     def _counts(self) -> dict[Term, int]:
         return dict(zip(self.terms, row_counts(self.terms, self.points), strict=True))
 
     def batch_of(self, rows: list[Rows]) -> Batch:
-        return Batch(
-            self.balance.frame, self.network, list(map(self.balance, rows)), self.dtype, self.device, self.meter
-        )
+        self.meter.add(sum(map(self.balance.cost, rows)))
+        weighted = list(map(self.balance, rows))
+        return Batch(self.balance.frame, self.network, weighted, self.dtype, self.device, self.meter)
 
 
 def validation_score(rows: list[Rows], residuals: list[Array]) -> float:
@@ -109,6 +120,6 @@ def validation_score(rows: list[Rows], residuals: list[Array]) -> float:
     A residual that is not a number counts as a miss by the field's whole scale.
     """
     residuals = [np.where(np.isfinite(r), r, np.sqrt(each.shares)) for each, r in zip(rows, residuals, strict=True)]
-    if any(each.term.kind == "data" for each in rows):
+    if any(each.term.measured for each in rows):
         return float(np.sqrt(sum(values @ values for values in residuals)))
     return float(np.linalg.norm([np.abs(r) @ np.sqrt(each.shares) for each, r in zip(rows, residuals, strict=True)]))

@@ -15,11 +15,17 @@ class Partition:
     low: Array
     size: Array
     """[cells, axes], like `low`."""
+    cuts: tuple[Array, ...]
+    """For each round of halving, where each cell was cut."""
+
+    def __len__(self) -> int:
+        return len(self.low)
 
     @classmethod
-    def of(cls, points: Array, masses: Array, low: Array, high: Array) -> "Partition":
-        """Halve the box again and again, along each axis in turn, at the median of the points' mass."""
-        low, high, cell = low[None].copy(), high[None].copy(), np.zeros(len(points), dtype=np.int16)
+    def of(cls, points: Array, masses: Array) -> "Partition":
+        """Halve the unit cube again and again, along each axis in turn, at the median of the points' mass."""
+        low, high = np.zeros((1, points.shape[1])), np.ones((1, points.shape[1]))
+        cell, cuts = np.zeros(len(points), dtype=np.int16), []
         orders = np.argsort(points, axis=0).T
         for level in range(min(_MOST_LEVELS, int(np.log2(max(1, len(points) / _POINTS_A_CELL))))):
             axis, cells = level % points.shape[1], np.arange(len(low))
@@ -33,9 +39,17 @@ class Partition:
             cell = 2 * cell + (points[:, axis] > cut[cell])
             low, high = low.repeat(2, axis=0), high.repeat(2, axis=0)
             high[2 * cells, axis] = low[2 * cells + 1, axis] = cut
-        return cls(low, high - low)
+            cuts.append(cut)
+        return cls(low, high - low, tuple(cuts))
 
     def place(self, unit: Array) -> tuple[Array, Array]:
         """Points of the unit cube dealt out evenly to the cells, and the volume of each one's cell."""
         cell = np.arange(len(unit)) * len(self.low) // len(unit)
-        return self.low[cell] + unit * self.size[cell], (self.size / self.size.max(0)).prod(1)[cell]
+        return self.low[cell] + unit * self.size[cell], self.size.prod(1)[cell]
+
+    def density(self, points: Array) -> Array:
+        """Of the points that `place` gives, against even ones."""
+        cell = np.zeros(len(points), dtype=int)
+        for level, cut in enumerate(self.cuts):
+            cell = 2 * cell + (points[:, level % points.shape[1]] > cut[cell])
+        return 1 / (len(self) * self.size[cell].prod(1))

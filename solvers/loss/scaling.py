@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import sympy
 
-from solvers.loss.batch import fixed_parts, sides_for
-from solvers.loss.sampling import Rows
+from solvers.compute.work import host_cost
+from solvers.loss.chunks import fixed_parts
+from solvers.loss.terms import Rows
 from solvers.model.frame import Frame
 from solvers.problem.algebra.symbols import Jet
 from solvers.problem.problem import Array
@@ -34,8 +35,8 @@ def linearised(
 ) -> tuple[Array, dict[Jet, Array]]:
     """A residual and its slope in each jet, about the offsets plus `state`."""
     residual = rows.term.residual
-    sides = sides_for(frame, rows) if sides is None else sides
-    values: dict[sympy.Symbol, object] = dict(fixed_parts(rows, sides))
+    sides = rows.term.sides(rows)[0][1] if sides is None else sides
+    values: dict[sympy.Symbol, object] = dict(fixed_parts(residual, rows.sites.known, sides))
     values |= {symbol: np.float64(constants[index]) for symbol, index in residual.inferred.items()}
     for symbol, jet in residual.jets.items():
         values[symbol] = np.add(state.get(jet, 0.0), 0.0 if any(jet.orders) else frame.offsets[jet.unknown])
@@ -55,15 +56,27 @@ class Balance:
     data_weight: float = 1.0
 
     def __call__(self, rows: Rows) -> tuple[Rows, Array]:
-        strength = self._strength(rows, sides_for(self.frame, rows))
+        sides = rows.term.sides(rows)[0][1]
+        strength = self._strength(rows, sides)
         # A missed flux moves the field most in the weakest material, wherever it was missed.
-        for sides in _materials(len(self.frame.problem.switches)):
-            other = self._strength(rows, sides[:, None] + np.zeros(len(rows)))
-            strength = np.where((other > 0) & ((other < strength) | (strength == 0)), other, strength)
+        if switches := rows.term.residual.materials:
+            settings = _materials(len(switches))
+            elsewhere = np.zeros((len(sides), len(settings), 1, 1))
+            elsewhere[switches, :, 0, 0] = settings.T
+            others = self._strength(rows, elsewhere)
+            weakest = np.where(others > 0, others, np.inf).min(axis=0)
+            strength = np.where((weakest < strength) | ((strength == 0) & (weakest < np.inf)), weakest, strength)
         # A coefficient that vanishes somewhere must not give that place all the weight.
         strength = np.maximum(strength, 1e-3 * np.median(strength) or strength.mean() or 1.0)
-        emphasis = {"equation": np.sqrt(self.ratio), "data": self.data_weight}.get(rows.term.kind, 1.0)
+        emphasis = rows.term.emphasis(np.sqrt(self.ratio), self.data_weight)
         return rows, emphasis * np.sqrt(rows.shares) / strength
+
+    def cost(self, rows: Rows) -> float:
+        """The counted work that switches add to weighing the rows."""
+        switches, materials = len(self.frame.problem.switches), len(rows.term.residual.materials)
+        return host_cost(
+            len(rows) * (switches + 12 * materials * (4 + materials)), 8 * switches + 100 * bool(materials)
+        )
 
     def _strength(self, rows: Rows, sides: Array) -> Array:
         jets = rows.term.residual.jets.values()
@@ -71,13 +84,13 @@ class Balance:
         _, slopes = linearised(self.frame, rows, self.constants, {jet: sizes[jet] * _STATES for jet in jets}, sides)
         square = sum((np.square(slopes[jet] * sizes[jet]) for jet in jets), np.zeros_like(_STATES))
         finite = np.isfinite(square)
-        return np.sqrt(np.where(finite, square, 0).sum(0) / np.maximum(1, finite.sum(0)))
+        return np.sqrt(np.where(finite, square, 0).sum(-2) / np.maximum(1, finite.sum(-2)))
 
 
 def _materials(switches: int) -> Array:
     """Settings of the switches that reach each branch of nested choices: one alone, or all up to one, either way."""
     settings = np.vstack([np.eye(switches), np.tri(switches)])
-    return np.unique(np.vstack([settings, 1 - settings]), axis=0) if switches else settings
+    return np.unique(np.vstack([settings, 1 - settings]), axis=0)
 
 
 def first_guess(frame: Frame, samples: Sequence[Rows], constants: Sequence[float]) -> Frame:
@@ -87,8 +100,9 @@ def first_guess(frame: Frame, samples: Sequence[Rows], constants: Sequence[float
     for index, rows in enumerate(samples):
         value, slopes = linearised(frame, rows, constants, {})
         for jet, slope in slopes.items():
-            strengths[index, jet.unknown] += _rms(slope) * jet_size(frame, jet)
-        forcing[index] = _rms(value) * (_rms(value) > _ROUNDING * strengths[index] @ np.abs(frame.offsets))
+            strengths[index, jet.unknown] += _typical(rows, slope) * jet_size(frame, jet)
+        size = _typical(rows, value)
+        forcing[index] = size * (size > _ROUNDING * strengths[index] @ np.abs(frame.offsets))
     scales = np.zeros(len(frame.scales))
     alone = (strengths > 0).sum(1) == 1
     for usable in [alone, *[np.ones_like(alone)] * len(scales)]:
@@ -107,7 +121,7 @@ def _offset(frame: Frame, samples: Sequence[Rows], constants: Sequence[float], u
     mixed: list[float] = []
     for rows in samples:
         jets = rows.term.residual.jets.values()
-        if rows.term.kind == "equation" or value not in jets or {j.unknown for j in jets} != {unknown}:
+        if rows.term.governs or value not in jets or {j.unknown for j in jets} != {unknown}:
             continue
         level = np.ones(len(rows))
         with np.errstate(all="ignore"):
@@ -116,21 +130,25 @@ def _offset(frame: Frame, samples: Sequence[Rows], constants: Sequence[float], u
                     replace(frame, offsets=(0.0,) * len(frame.scales)), rows, constants, {value: level}
                 )
                 level = level - miss / slopes[value]
-        if np.isfinite(level).any():
-            (direct if len(jets) == 1 else mixed).append(level[np.isfinite(level)].mean())
+        if (finite := np.isfinite(level)).any():
+            (direct if len(jets) == 1 else mixed).append(np.average(level[finite], weights=rows.shares[finite]))
     return float(np.mean(direct or mixed or 0.0))
 
 
-def _rms(values: "Array | float") -> float:
-    finite = np.asarray(values)[np.isfinite(values)]
-    return float(np.sqrt(np.mean(finite**2))) if finite.size else 0.0
+def _typical(rows: Rows, values: "Array | float") -> float:
+    """The root mean square. A small thing adds its mean instead, since the fields answer its integral."""
+    values = np.broadcast_to(values, len(rows))
+    finite = np.isfinite(values)
+    values, shares = np.abs(values[finite]), rows.shares[finite] / rows.shares[finite].sum()
+    small = np.zeros(len(values), dtype=bool) if rows.focused is None else rows.focused[finite]
+    return float(np.sqrt(shares[~small] @ values[~small] ** 2) + shares[small] @ values[small])
 
 
 def wavenumbers(frame: Frame, samples: Sequence[Rows], constants: Sequence[float]) -> Array:
     """For each axis mapped to [-1, 1], the wavenumber that the data or the equations themselves suggest."""
     found, along = np.zeros(len(frame.box)), 257
     for rows in samples:
-        if rows.term.kind not in ("equation", "condition") or not len(rows):
+        if rows.term.jet or not len(rows):
             continue
         slopes = linearised(frame, rows, constants, {})[1]
         time = frame.problem.time

@@ -1,67 +1,183 @@
-"""The terms of the loss: each is one residual on one place, compiled for numpy and torch."""
+"""The terms of the loss. Each is one residual on one place, and knows how to draw and weigh its own rows."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import lru_cache
-from typing import Literal
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import ClassVar
 
 import numpy as np
-import sympy
-import torch
 
-from solvers.model.frame import Frame
-from solvers.problem.algebra.formula import Formulas
+from solvers.integrals.sites import Sites
+from solvers.loss.focus import Foci, Focus
+from solvers.loss.partition import Partition
+from solvers.loss.residual import TARGET, Residual, compiled
+from solvers.loss.sampling import Draw, Sampler, evened
+from solvers.model.frame import INWARD, Frame, sides_of
 from solvers.problem.algebra.symbols import Jet, jet_symbol, jets_in
 from solvers.problem.problem import Array, Place, Problem
 
-TARGET = sympy.Symbol("target", real=True)
 Fields = Callable[[Array, Jet], Array]
 
-
-class Residual:
-    """A residual, split into what the points alone decide and what changes with the weights."""
-
-    def __init__(self, expression: sympy.Expr) -> None:
-        self.jets = jets_in(expression)
-        inferred = sorted((s for s in expression.free_symbols if s.name.startswith("inferred")), key=str)
-        self.inferred = {symbol: int(symbol.name.removeprefix("inferred")) for symbol in inferred}
-        self._moving = {*self.jets, *inferred}
-        self._names: dict[sympy.Basic, sympy.Symbol] = {}
-        rest = self._without_fixed_parts(expression)
-        slopes = [rest.diff(s).replace(sympy.DiracDelta, lambda *_: sympy.S.Zero) for s in (*self.jets, *inferred)]
-        self.nonlinear = any(slope.free_symbols & self.jets.keys() for slope in slopes)
-        self.fixed_symbols = list(self._names.values())
-        self.fixed = Formulas(self._names)
-        self.value = Formulas([rest], torch)
-        self.linearised = Formulas([rest, *slopes], torch)
-        """The value, then the slope for each jet and each inferred constant."""
-        self.linearised_on_host = Formulas([rest, *slopes])
-
-    def _without_fixed_parts(self, node: sympy.Basic) -> sympy.Basic:
-        if not node.free_symbols or node in self._moving:
-            return node
-        if isinstance(node, sympy.Expr) and not node.free_symbols & self._moving:
-            return self._names.setdefault(node, sympy.Symbol(f"fixed{len(self._names)}", real=True))
-        parts = node.args
-        if node.is_Add or node.is_Mul:
-            parts = node.as_independent(*self._moving, as_Add=node.is_Add)
-            parts = (parts[0], *node.func.make_args(parts[1]))
-        return node.func(*map(self._without_fixed_parts, parts))
+_FEWEST_ON_A_PLACE = 16
+_MEASUREMENTS_AT_ONCE = 4096
 
 
-compiled = lru_cache(maxsize=1024)(Residual)
+@dataclass(frozen=True)
+class Rows:
+    """One term's points, each of which gives one row of the least-squares problem."""
+
+    term: "Term"
+    points: Array
+    normals: Array
+    targets: Array
+    shares: Array
+    """How much of the term's mean square each row stands for."""
+    focused: np.ndarray | None = None
+    """Which rows were sent to something small, if any were."""
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    @property
+    def sites(self) -> Sites:
+        return Sites(self.points, self.normals, {TARGET: self.targets})
+
+    def take(self, chosen: "np.ndarray | slice", shares: Array | None = None) -> "Rows":
+        shares = self.shares[chosen] if shares is None else shares
+        focused = None if self.focused is None else self.focused[chosen]
+        return Rows(self.term, self.points[chosen], self.normals[chosen], self.targets[chosen], shares, focused)
 
 
 @dataclass(frozen=True, eq=False)
 class Term:
-    kind: Literal["equation", "condition", "interface", "handover", "data"]
+    """A condition. The other kinds of term change what they need to."""
+
     text: str
     residual: Residual
     place: Place
-    switch: int | None = None
-    """An interface's residual is the difference between the two sides of this switch."""
+    focus: Focus | None = None
     jet: Jet | None = None
     """What a handover or a measurement gives the value of."""
+    frame: Frame = field(kw_only=True, repr=False)
+
+    kind: ClassVar[str] = "condition"
+    governs: ClassVar[bool] = False
+    """Whether it is one of the equations."""
+    measured: ClassVar[bool] = False
+    """Whether its targets are noisy measurements."""
+    handed_over: ClassVar[bool] = False
+    """Whether its targets come from the window before."""
+    one_sided: ClassVar[bool] = True
+    """Whether a row is the residual at a single point."""
+
+    def count(self, points: int, equations: int, others: int) -> int:
+        """Its rows, where the equations share `points`: as dense a cover of its place as theirs."""
+        dimension = self.place.dimension - self.handed_over
+        if len(self.place.fixed) + self.handed_over == len(self.frame.box):
+            return 1
+        cover = 4 * points ** (dimension / len(self.frame.box))
+        return int(max(_FEWEST_ON_A_PLACE, min(points / max(4, others), cover)))
+
+    def draw(
+        self, sampler: Sampler, count: int, before: Fields | None = None, partition: Partition | None = None
+    ) -> Rows:
+        """`before` gives the fields of the window that hands over, and `partition` is what `partition` gave."""
+        return self._rows(sampler.draw(self.frame, self.place, count, self.focus))
+
+    def masses(self, rows: Rows, residuals: Array) -> Array:
+        """How much each row of a pool deserves to be trained on: half by its share, half by its weighted residual."""
+        size = np.nan_to_num(np.abs(residuals) * np.sqrt(rows.shares), nan=0, posinf=0)
+        return rows.shares + size / (size.sum() or 1)
+
+    def partition(self, rows: Rows, masses: Array) -> Partition | None:
+        """What makes its later pools denser where these masses are."""
+        return None
+
+    def emphasis(self, equations: float, measurements: float) -> float:
+        """Which of these weights its residuals get, if either."""
+        return 1.0
+
+    def sides(self, rows: Rows) -> list[tuple[float, Array]]:
+        """What a row adds up: a factor and the switches, [switches, rows], for each value of the residual."""
+        # A boundary point takes the side that lies inside the domain.
+        inside = rows.points - INWARD * rows.normals * self.frame.half
+        return [(1.0, sides_of(self.frame.problem, inside, self.frame.box))]
+
+    def _rows(self, draw: Draw, targets: Array | None = None) -> Rows:
+        targets = np.zeros(len(draw.points)) if targets is None else targets
+        return Rows(self, draw.points, draw.normals, targets, draw.shares, draw.focused)
+
+
+class Equation(Term):
+    kind, governs = "equation", True
+
+    def count(self, points: int, equations: int, others: int) -> int:
+        return max(_FEWEST_ON_A_PLACE, points // equations)
+
+    def draw(
+        self, sampler: Sampler, count: int, before: Fields | None = None, partition: Partition | None = None
+    ) -> Rows:
+        if partition is None:
+            return super().draw(sampler, count)
+        return self._rows(sampler.follow(self.frame, partition, count, self.focus))
+
+    def partition(self, rows: Rows, masses: Array) -> Partition:
+        return Partition.of(evened(self.frame, rows.points), masses)
+
+    def emphasis(self, equations: float, measurements: float) -> float:
+        return equations
+
+
+@dataclass(frozen=True, eq=False)
+class Interface(Term):
+    """A row is the difference between the two sides of a switch."""
+
+    switch: int = 0
+    kind, one_sided = "interface", False
+
+    def sides(self, rows: Rows) -> list[tuple[float, Array]]:
+        ((_, sides),) = super().sides(rows)
+        own = np.arange(len(sides))[:, None] == self.switch
+        return [(1.0, np.where(own, 1.0, sides)), (-1.0, np.where(own, 0.0, sides))]
+
+
+class Handover(Term):
+    kind, handed_over = "handover", True
+
+    def draw(
+        self, sampler: Sampler, count: int, before: Fields | None = None, partition: Partition | None = None
+    ) -> Rows:
+        draw = sampler.draw(self.frame, self.place, count, self.focus, start=True)
+        return self._rows(draw, before(draw.points, self.jet) if before and self.jet else None)
+
+
+class Measurements(Term):
+    kind, measured = "data", True
+
+    def count(self, points: int, equations: int, others: int) -> int:
+        return max(points, _MEASUREMENTS_AT_ONCE)
+
+    def draw(
+        self, sampler: Sampler, count: int, before: Fields | None = None, partition: Partition | None = None
+    ) -> Rows:
+        """All of them, in the file's order. With stated noise each weighs the inverse of its variance."""
+        data, jet = self.frame.problem.data, self.jet
+        assert data is not None and jet is not None
+        known = np.isfinite(data.values)
+        shares = known / np.maximum(1, known.sum(axis=0))
+        if data.sigmas is not None:
+            precisions = np.where(known, np.nan_to_num((self.frame.scales / data.sigmas) ** 2), 0)
+            stated = precisions.any(axis=0)
+            shares[:, stated] = precisions[:, stated] * stated.sum() / precisions.sum()
+        chosen = known[:, jet.unknown]
+        points = data.points[chosen]
+        return Rows(self, points, 0 * points, data.values[chosen, jet.unknown], shares[chosen, jet.unknown])
+
+    def masses(self, rows: Rows, residuals: Array) -> Array:
+        """Favouring the outliers would skew the fit."""
+        return rows.shares
+
+    def emphasis(self, equations: float, measurements: float) -> float:
+        return measurements
 
 
 def time_orders(problem: Problem) -> list[int]:
@@ -75,30 +191,47 @@ def time_orders(problem: Problem) -> list[int]:
     ]
 
 
-def terms_of(frame: Frame) -> list[Term]:
-    """All that the network in a frame has to satisfy."""
-    problem, time = frame.problem, frame.problem.time
-    terms = [Term("equation", each.text, compiled(each.residual), each.place) for each in problem.equations]
+def terms_of(frame: Frame, constants: Sequence[float] | None = None) -> list[Term]:
+    """All that the network in a frame has to satisfy. `constants` tell where sources of unknown position are."""
+    problem, time, foci = frame.problem, frame.problem.time, Foci(frame, constants)
+    terms: list[Term] = [
+        Equation(each.text, compiled(each.residual), each.place, foci.inside, frame=frame) for each in problem.equations
+    ]
     terms += [
-        Term("condition", each.text, compiled(each.residual), each.place)
+        Term(each.text, compiled(each.residual), each.place, foci.on(each), frame=frame)
         for index, each in enumerate(problem.conditions)
         if index not in frame.built_in and frame.share_of(each.place)
     ]
     terms += [
-        Term("interface", switch.text, compiled(quantity), switch.place, switch=index)
-        for index, switch in enumerate(problem.switches)
-        for quantity in switch.continuous
+        Interface(each.text, compiled(quantity), each.place, foci.across(each.place), switch=index, frame=frame)
+        for index, each in enumerate(problem.switches)
+        for quantity in each.continuous
     ]
     if time is not None and frame.box[time][0] > problem.axes[time].low:
         for unknown, order in enumerate(time_orders(problem)):
             jets = [Jet(unknown, tuple(n * (axis == time) for axis in range(len(frame.box)))) for n in range(order)]
-            terms += [given_term("handover", problem, jet) for jet in jets]
+            terms += [replace(_given(Handover, frame, jet), focus=foci.inside) for jet in jets]
     if problem.data is not None:
         measured = np.flatnonzero(np.isfinite(problem.data.values).any(0))
-        terms += [given_term("data", problem, Jet(int(unknown), (0,) * len(frame.box))) for unknown in measured]
+        terms += [_given(Measurements, frame, Jet(int(unknown), (0,) * len(frame.box))) for unknown in measured]
     return terms
 
 
-def given_term(kind: Literal["handover", "data"], problem: Problem, jet: Jet) -> Term:
-    text = f"the {kind} of {problem.unknowns[jet.unknown]}"
-    return Term(kind, text, compiled(jet_symbol(*jet) - TARGET), problem.interior, jet=jet)
+def row_counts(terms: Sequence[Term], points: int) -> list[int]:
+    equations = sum(term.governs for term in terms)
+    return [term.count(points, equations, len(terms) - equations) for term in terms]
+
+
+def field_rows(frame: Frame, jet: Jet, points: Array) -> Rows:
+    """Rows whose residuals are one derivative of one field."""
+    return Rows(_given(Term, frame, jet), points, 0 * points, np.zeros(len(points)), np.ones(len(points)))
+
+
+def _given(kind: type[Term], frame: Frame, jet: Jet) -> Term:
+    text = f"the {kind.kind} of {frame.problem.unknowns[jet.unknown]}"
+    return kind(text, compiled(jet_symbol(*jet) - TARGET), frame.problem.interior, jet=jet, frame=frame)
+
+
+def given_term(kind: str, problem: Problem, jet: Jet) -> Term:
+    frame = Frame(problem, problem.box, (), ())
+    return _given(Measurements if kind == "data" else Handover, frame, jet)

@@ -1,4 +1,4 @@
-"""Coefficients, sources and boundary values must be finite, and wide enough for sampled points to meet them."""
+"""Coefficients, sources and boundary values must be finite, and not too thin for sampled points to follow."""
 
 from collections.abc import Iterator
 
@@ -6,18 +6,16 @@ import numpy as np
 import sympy
 
 from solvers.errors import InputError
-from solvers.problem.algebra.nodes import exp
 from solvers.problem.algebra.probe import evaluate, evaluate_in
-from solvers.problem.algebra.symbols import axis_symbol, jets_in, switch_symbol
+from solvers.problem.algebra.symbols import jets_in
 from solvers.problem.describe import in_words
-from solvers.problem.geometry.domain import domain_of, spread
-from solvers.problem.geometry.places import Patch
+from solvers.problem.features import features_of
+from solvers.problem.geometry.domain import domain_of
 from solvers.problem.geometry.surface import Surface
 from solvers.problem.operator import patch_of
 from solvers.problem.problem import Array, Constraint, Problem
 
-_NARROW = 1e-4
-_MOST_FEATURES = 12
+_MOST_DENOMINATORS = 12
 
 
 def check(problem: Problem) -> None:
@@ -36,14 +34,12 @@ def check(problem: Problem) -> None:
 def doubts(problem: Problem) -> Iterator[str]:
     for constraint in (*problem.equations, *problem.conditions):
         patch = patch_of(constraint)
-        if patch.pieces is not None or not patch.dimension:
-            continue
-        if (where := _pole(problem, constraint)) is not None:
+        if patch.pieces is None and patch.dimension and (where := _pole(problem, constraint)) is not None:
             yield f"{constraint.text!r} is infinite inside the domain, near {patch.domain.label(where)}."
-        if (where := _spike(problem, constraint)) is not None:
+        elif (where := features_of(problem, constraint).lost) is not None:
             yield (
-                f"{constraint.text!r} has a feature near {patch.domain.label(where)} that fills less than "
-                f"{_NARROW:.2%} of its place: sampled points miss it, as they miss a point source. Widen it."
+                f"{constraint.text!r} has a feature near {patch.domain.label(where)} that is too thin for sampled "
+                "points to follow. Widen it."
             )
 
 
@@ -65,7 +61,7 @@ def _known_parts(expression: sympy.Expr) -> Iterator[sympy.Expr]:
 def _placed(expressions: set[sympy.Expr]) -> list[sympy.Expr]:
     """Some of those that depend on position alone."""
     found = [e for e in expressions if e.free_symbols and all(s.name.startswith("axis") for s in e.free_symbols)]
-    return sorted(found, key=sympy.default_sort_key)[:_MOST_FEATURES]
+    return sorted(found, key=sympy.default_sort_key)[:_MOST_DENOMINATORS]
 
 
 def _pole(problem: Problem, constraint: Constraint) -> Array | None:
@@ -86,45 +82,3 @@ def _pole(problem: Problem, constraint: Constraint) -> Array | None:
         if np.any(close > 1e3 * far):
             return points[np.argmax(close > 1e3 * far)]
     return None
-
-
-def _spike(problem: Problem, constraint: Constraint) -> Array | None:
-    """The middle of a bell or of a branch that hardly any point of the place falls in."""
-    patch = patch_of(constraint)
-    residual = constraint.residual
-    levels = {test.gts - test.lts for test in residual.atoms(sympy.StrictGreaterThan, sympy.StrictLessThan)}
-    levels |= {switch.level for index, switch in enumerate(problem.switches) if residual.has(switch_symbol(index))}
-    bells = _placed({node.args[0] for node in residual.atoms(exp)})
-    for feature, is_bell in [
-        *((bell, True) for bell in bells),
-        *((s * e, False) for e in _placed(levels) for s in (1, -1)),
-    ]:
-        values = evaluate(feature, patch.probe[0])
-        if np.mean(values > (-5 if is_bell else 0)) > 0.005:
-            continue
-        summit, height = _climb(feature, patch)
-        if not height > (-5 if is_bell else 1e-9 * np.nanmax(np.abs(values))):
-            continue
-        unit = (summit - patch.domain.low) / patch.domain.length
-        at_edge = any(
-            abs(unit[axis] - 0.5) > 0.5 - _NARROW
-            for axis in range(len(unit))
-            if axis not in patch.fixed and feature.has(axis_symbol(axis))
-        )
-        many = evaluate(feature, patch.locate(spread(int(10 / _NARROW), len(unit)))[0])
-        if np.mean(many > (height - 5 if is_bell else 0)) < _NARROW and not (at_edge and patch.fixed):
-            return summit
-    return None
-
-
-def _climb(height: sympy.Expr, patch: Patch) -> tuple[Array, float]:
-    """The highest point of a section, by sampling ever closer round the best one so far."""
-    domain, points = patch.domain, patch.probe[0]
-    free = [axis not in patch.fixed for axis in range(len(domain.axes))]
-    offsets = np.vstack([np.zeros(len(free)), 2 * spread(127, len(free)) - 1]) * domain.length * free
-    for reach in 0.2 * 0.5 ** np.arange(36):
-        heights = np.nan_to_num(evaluate(height, points), nan=-np.inf)
-        best = points[np.argmax(heights)]
-        points = np.clip(best + reach * offsets, domain.low, domain.high)
-        points = points[domain.inside(points) | (np.arange(len(points)) == 0)]
-    return best, float(heights.max())

@@ -56,6 +56,11 @@ class Domain:
         """A step in space that is far smaller than any feature and far larger than rounding."""
         return 1e-7 * float(self.length[list(self.space)].min())
 
+    @property
+    def effort(self) -> int:
+        """How many simple tests `inside` makes for each point, beyond the box's."""
+        return 0 if self.region is None else self.region.effort
+
     def wrap(self, points: Array) -> Array:
         periodic = [axis.periodic for axis in self.axes]
         return np.where(periodic, self.low + (points - self.low) % self.length, points) if any(periodic) else points

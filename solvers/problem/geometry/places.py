@@ -1,18 +1,29 @@
 """The places where equations and conditions hold."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from solvers.problem.geometry.domain import ROUNDING, Domain, spread
-from solvers.problem.geometry.shapes.protocol import Mask, Piece, Shape
+from solvers.problem.geometry.shapes.protocol import Flat, Mask, Piece, Shape
+from solvers.problem.geometry.slivers import SMALL, landmarks, small_cells
 from solvers.problem.problem import Array
 
 PROBES = 1024
+_PROBES_A_CELL = 32
+
+
+class _Survey(NamedTuple):
+    points: Array
+    normals: Array
+    shares: Array
+    """How much of each piece belongs to the place."""
+    slivers: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,8 +93,8 @@ class Patch:
     @cached_property
     def breaks(self) -> Array:
         """Where each piece begins along the unit cube's first axis of space, and where the last one ends."""
-        ends = np.cumsum([0, *(piece.measure for piece in self.pieces or ())])
-        return ends / ends[-1]
+        ends = np.cumsum([0, *(piece.measure for piece in self.pieces)] if self.pieces is not None else [0, 1])
+        return ends / (ends[-1] or 1)
 
     def _piece_at(self, position: Array) -> NDArray[np.int_]:
         return (np.searchsorted(self.breaks, position, side="right") - 1).clip(0, len(self.breaks) - 2)
@@ -111,30 +122,96 @@ class Patch:
     @property
     def probe(self) -> tuple[Array, Array]:
         """Some of its points and their normals, from every piece however small; none if it is empty."""
-        return self._survey[:2]
+        return self._survey.points, self._survey.normals
 
     @property
     def measure(self) -> float:
         """Its extent in space, to compare with places of the same dimension."""
-        whole = np.prod([self.domain.length[axis] for axis in self.domain.space if axis not in self.fixed])
-        return float(self._survey[2] @ ([whole] if self.pieces is None else [piece.measure for piece in self.pieces]))
+        return self.extent * self.filled
+
+    @property
+    def extent(self) -> float:
+        """The measure in space of all that `mapped` reaches, on the place or off it."""
+        if self.pieces is not None:
+            return sum(piece.measure for piece in self.pieces)
+        return float(np.prod([self.domain.length[axis] for axis in self.domain.space if axis not in self.fixed]))
+
+    @property
+    def filled(self) -> float:
+        """The share of the unit cube that lands on it."""
+        return float(self._survey.shares @ np.diff(self.breaks))
+
+    @property
+    def slivers(self) -> Array:
+        """[boxes, 2, axes] of the unit cube: its parts on pieces that it fills too little of to be met by chance."""
+        return self._survey.slivers
+
+    @property
+    def scarce(self) -> bool:
+        """Whether it is little but slivers."""
+        return self.filled < SMALL and np.diff(self.slivers, axis=1).prod(axis=2).sum() >= 0.9 * self.filled > 0
+
+    @cached_property
+    def effort(self) -> tuple[int, int]:
+        """How many simple tests `mapped` makes for each point, and in how many steps."""
+        tests = self.domain.effort * (5 if self.on_boundary else 1)
+        tests += sum(3 * shape.effort for shape in (self.along, self.within) if shape is not None)
+        tests += sum(other.effort[0] for other in self.without)
+        return tests, tests + len(self.pieces or ()) * (2 + self.domain.effort)
 
     def trimmed(self) -> "Patch":
         """The same place, without the pieces that add no point to it."""
-        if self.pieces is None or self._survey[2].all():
+        if self.pieces is None or self._survey.shares.all():
             return self
-        return replace(self, pieces=tuple(compress(self.pieces, self._survey[2])))
+        return replace(self, pieces=tuple(compress(self.pieces, self._survey.shares)))
 
     @cached_property
-    def _survey(self) -> tuple[Array, Array, Array]:
-        """Points and normals, and for each piece the share of it that belongs to the place."""
+    def _survey(self) -> "_Survey":
+        axes, count = len(self.domain.axes), len(self.breaks) - 1
         if self.pieces is None:
-            count, each = 1, (8 * PROBES if self.domain.region else PROBES) if self.dimension else 1
+            each = (8 * PROBES if self.domain.region else PROBES) if self.dimension else 1
         else:
-            count, each = len(self.pieces), PROBES // (1 + len(self.pieces) // 16)
-        unit = np.tile(spread(each, len(self.domain.axes)), (count, 1))
-        points, normals, keep = self._located(unit, np.repeat(np.arange(count), each))
-        return points[keep], normals[keep], keep.reshape(count, each).mean(axis=1)
+            each = max(_PROBES_A_CELL, PROBES // (1 + count // 16))
+        points, normals, keep = self._located(
+            np.tile(spread(each, axes), (count, 1)), np.repeat(np.arange(count), each)
+        )
+        shares = keep.reshape(count, each).mean(axis=1)
+        cells = [(index, cell) for index in np.flatnonzero(shares < SMALL) for cell in self._small_cells(index)]
+        if not cells:
+            return _Survey(points[keep], normals[keep], shares, np.empty((0, 2, axes)))
+        picked, boxes = map(np.array, zip(*cells, strict=True))
+        sizes = boxes[:, 1] - boxes[:, 0]
+        unit = boxes[:, None, 0] + spread(_PROBES_A_CELL, axes) * sizes[:, None]
+        more, their_normals, found = self._located(unit.reshape(-1, axes), np.repeat(picked, _PROBES_A_CELL))
+        hits = found.reshape(len(boxes), -1).mean(axis=1)
+        shares = np.maximum(shares, np.bincount(picked, hits * sizes.prod(axis=1), count))
+        along = boxes[..., self.domain.space[0]]
+        along[:] = self.breaks[picked, None] + along * np.diff(self.breaks)[picked, None]
+        return _Survey(
+            np.r_[points[keep], more[found]], np.r_[normals[keep], their_normals[found]], shares, boxes[hits > 0]
+        )
+
+    def _small_cells(self, index: int) -> Iterator[Array]:
+        """Boxes of the unit cube, as one piece sees it, in which a sliver may hide."""
+        domain, space = self.domain, list(self.domain.space)
+        if self.pieces is not None:
+            piece, columns = self.pieces[index], space
+        elif self.without and len(across := [axis for axis in space if axis in self.fixed]) == 1:
+            piece, columns = domain.box.pieces()[2 * space.index(across[0])], [*sorted(set(space) - {*across}), *across]
+            piece = replace(
+                cast(Flat, piece), corner=np.array([self.fixed.get(axis, domain.low[axis]) for axis in space])
+            )
+        else:
+            return
+        for cell in small_cells(piece, self._landmarks, domain.hair):
+            box = np.array([np.zeros(len(domain.axes)), np.ones(len(domain.axes))])
+            box[:, columns] = cell
+            yield box
+
+    @cached_property
+    def _landmarks(self) -> Array:
+        shapes = [shape for patch in (self, *self.without) for shape in (patch.along, patch.within)]
+        return landmarks(filter(None, [self.domain.region, self.domain.box, *shapes]), len(self.domain.space))
 
     def _located(self, unit: Array, picked: NDArray[np.int_] | None = None) -> tuple[Array, Array, Mask]:
         domain, space = self.domain, np.array(self.domain.space)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -19,6 +20,10 @@ class Joined:
     left: Shape
     sign: str
     right: Shape
+
+    @cached_property
+    def effort(self) -> int:
+        return self.left.effort + self.right.effort
 
     def inside(self, points: Array) -> Mask:
         left, right = self.left.inside(points), self.right.inside(points)
@@ -48,6 +53,9 @@ class _Unshared:
 
     def enclose(self, low: Array, high: Array) -> tuple[Array, Array]:
         return self.piece.enclose(low, high)
+
+    def nearest(self, points: Array) -> Array:
+        return self.piece.nearest(points)
 
 
 def parts_of(region: Shape | None) -> list[Shape]:

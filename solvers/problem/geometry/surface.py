@@ -23,6 +23,7 @@ class Surface:
 
     domain: Domain
     level: sympy.Expr
+    scarce = False
 
     @property
     def dimension(self) -> int:
@@ -37,6 +38,11 @@ class Surface:
         return {axis: float(np.median(values))} if np.ptp(values) < _STEP * self.domain.length[axis] else {}
 
     def locate(self, unit: Array) -> tuple[Array, Array]:
+        points, normals, keep = self.mapped(unit)
+        return points[keep], normals[keep]
+
+    def mapped(self, unit: Array) -> tuple[Array, Array, Mask]:
+        """As `locate`, with a point for every row, and which of them lie on the surface."""
         domain = self.domain
         start = domain.low + np.asarray(unit, dtype=float) * domain.length
         points, normals = self._project(start)
@@ -51,7 +57,14 @@ class Surface:
             keep = ~self.positive(sides[0]) & self.positive(sides[1])
             for side in sides:
                 keep &= np.all((side >= domain.low) & (side <= domain.high), axis=1) & domain.inside(side)
-        return points[keep], normals[keep]
+        return points, normals, keep
+
+    @cached_property
+    def effort(self) -> tuple[int, int]:
+        """How many simple tests `mapped` makes for each point, and in how many steps."""
+        linear = not any(slope.free_symbols for slope in self._expressions[1:])
+        tests = (2 if linear else 10) * (2 + sympy.count_ops(self.level) // 4) + 2 * self.domain.effort + 4
+        return tests, tests
 
     @cached_property
     def probe(self) -> tuple[Array, Array]:
@@ -85,9 +98,13 @@ class Surface:
     def _evaluate(self, points: Array) -> tuple[Array, Array]:
         """The level and its gradient."""
         with np.errstate(all="ignore"):
-            values = Formulas(self._expressions)({axis_symbol(axis): column for axis, column in enumerate(points.T)})
+            values = self._formulas({axis_symbol(axis): column for axis, column in enumerate(points.T)})
         level, *gradient = (np.broadcast_to(value, len(points)) for value in values)
         return level, np.column_stack(gradient)
+
+    @cached_property
+    def _formulas(self) -> Formulas:
+        return Formulas(self._expressions)
 
     @cached_property
     def _expressions(self) -> list[sympy.Expr]:

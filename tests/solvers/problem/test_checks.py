@@ -246,9 +246,7 @@ DOUBTED = [
     ("too thin", "lap(u) = 0", "u = 0 on boundary; u = 1 at x = 0.5, y = 0.5", {"axes": "x y"}),
     ("Cut the shape out", "lap(u) = 0", "u = 0 on boundary; u = 1 on hole", {"axes": "x y", "shapes": HOLED["shapes"]}),
     ("infinite inside", "u_t = u_xx + 1/(x - 0.3)", HEAT, {}),
-    ("points miss it", "lap(u) = 1e6*exp(-((x - 0.3)^2 + (y - 0.6)^2)/1e-6)", "u = 0 on boundary", {"axes": "x y"}),
-    ("points miss it", "u_t = u_xx + where(abs(x - 0.3) < 1e-6, 1e6, 0)", HEAT, {}),
-    ("points miss it", "u_t = u_xx", "u = 0 on boundary; u = where(abs(x - 0.3) < 1e-6, 1e6, 0) at t = 0", {}),
+    ("too thin", "lap(u) = 1e6*exp(-(x - y - 0.1)^2/1e-14)", "u = 0 on boundary", {"axes": "x y"}),
 ]
 
 

@@ -21,6 +21,7 @@ class Ball:
 
     centre: Array
     radius: float
+    effort = 1
 
     def inside(self, points: Array) -> Mask:
         return np.sum((points - self.centre) ** 2, axis=1) <= self.radius**2
@@ -52,6 +53,14 @@ class Ball:
         least, greatest = self.centre + self.radius * np.transpose(columns, (1, 2, 0))
         return least, greatest
 
+    def nearest(self, points: Array) -> Array:
+        offsets = (points - self.centre).T
+        columns = [np.atan2(offsets[1], offsets[0]) / (2 * math.pi) % 1]
+        for axis in range(2, len(self.centre)):
+            height = np.sin(np.atan2(offsets[axis], np.linalg.norm(offsets[:axis], axis=0)))
+            columns.append(_share(height, axis))
+        return np.column_stack(columns)
+
 
 def _height(share: Array, axis: int) -> Array:
     """The height below which this share of a unit sphere lies, where its last axis has this index."""
@@ -60,6 +69,15 @@ def _height(share: Array, axis: int) -> Array:
     from scipy.special import betaincinv
 
     return 2 * betaincinv(axis / 2, axis / 2, share) - 1
+
+
+def _share(height: Array, axis: int) -> Array:
+    """The inverse of `_height`."""
+    if axis == 2:
+        return (1 + height) / 2
+    from scipy.special import betainc
+
+    return betainc(axis / 2, axis / 2, (1 + height) / 2)
 
 
 class Keys(Entry):

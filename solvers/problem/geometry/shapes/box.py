@@ -15,6 +15,7 @@ from solvers.problem.problem import Array
 class Box:
     low: Array
     high: Array
+    effort = 1
 
     def inside(self, points: Array) -> Mask:
         return np.all((points >= self.low) & (points <= self.high), axis=1)

@@ -18,6 +18,10 @@ class Polygon:
     corners: Array
     """Anticlockwise."""
 
+    @property
+    def effort(self) -> int:
+        return len(self.corners) // 2
+
     def inside(self, points: Array) -> Mask:
         x, y = points.T
         odd = np.zeros(len(points), dtype=bool)

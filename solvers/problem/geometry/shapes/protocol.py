@@ -27,8 +27,15 @@ class Piece(Protocol):
     def enclose(self, low: Array, high: Array) -> tuple[Array, Array]:
         """For boxes of the unit cube, boxes in space that hold what `locate` makes of them."""
 
+    def nearest(self, points: Array) -> Array:
+        """[points, dimensions - 1]: what `locate` takes to come close to the points."""
+
 
 class Shape(Protocol):
+    @property
+    def effort(self) -> int:
+        """How many simple tests `inside` makes for each point."""
+
     def inside(self, points: Array) -> Mask: ...
     def pieces(self) -> Sequence[Piece]: ...
 
@@ -59,6 +66,14 @@ class Flat:
         middle = self.locate((low + high) / 2)[0]
         reach = (high - low)[:, : len(self.edges)] / 2 @ np.abs(self.edges)
         return middle - reach, middle + reach
+
+    def nearest(self, points: Array) -> Array:
+        return (points - self.corner) @ self.edges.T / np.sum(self.edges**2, axis=1)
+
+
+def extent(piece: Piece, dimensions: int) -> Array:
+    """The two corners of a box round it."""
+    return np.concatenate(piece.enclose(np.zeros((1, dimensions)), np.ones((1, dimensions))))
 
 
 def expect_dimensions(given: int, dimensions: int) -> None:

@@ -1,0 +1,1 @@
+"""Integrals, extremes and values at other points, for equations and for outputs."""
