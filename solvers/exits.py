@@ -2,14 +2,18 @@
 
 import atexit
 import gc
+import re
 import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from types import FrameType
 
 from solvers.errors import InputError
+
+_PASSWORD = re.compile(r"://[^/]*:.*@|(^|[\s?&;])password\s*=")
 
 
 @contextmanager
@@ -26,7 +30,17 @@ def run_program(app: Callable[..., object], name: str) -> None:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     with exit_on_bad_input():
+        _refuse_stray_passwords(sys.argv[1:])
         app(prog_name=name)
+
+
+def _refuse_stray_passwords(words: list[str]) -> None:
+    """The parser would repeat an argument that it does not expect."""
+    for before, word in pairwise(["", *words]):
+        if before != "--storage" and not word.startswith("--storage=") and _PASSWORD.search(word):
+            raise InputError(
+                "an argument holds a password", hint="Give the whole connection string to --storage, in quotes."
+            )
 
 
 @contextmanager
