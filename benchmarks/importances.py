@@ -1,4 +1,7 @@
-"""How right the importances are, on functions with known main effects: python -m benchmarks.importances [SEEDS]"""
+"""How right the importances are, on functions with known main effects.
+
+python -m benchmarks.importances [smooth|sharp|design] [SEEDS]
+"""
 
 import sys
 from itertools import product
@@ -7,35 +10,57 @@ import numpy as np
 import optuna
 from optuna.importance import FanovaImportanceEvaluator, get_param_importances
 
-from benchmarks.known_indices import KNOWN, Known, run_study
+from benchmarks.known_indices import KNOWN, SHARP, Known, run_study
 from dashboards.table import Table
 from study.importance.analysis import analyse
 
-
-def measure(known: Known, sampler: str, prune: bool, seed: int) -> list[float]:
-    """Our summed error, that of Optuna's evaluator as it comes, and the share of our intervals that hold the truth."""
-    study, truth = run_study(known, sampler, prune, seed), known.shares
-    ours = {each.name: each.main for each in analyse(study.trials).importances}
-    theirs = get_param_importances(study, evaluator=FanovaImportanceEvaluator(seed=seed))
-    return [
-        sum(abs((ours[name].importance if name in ours else 0) - share) for name, share in truth.items()),
-        sum(abs(theirs.get(name, 0) - share) for name, share in truth.items()),
-        float(np.mean([name in ours and ours[name].low <= share <= ours[name].high for name, share in truth.items()])),
-    ]
+COLUMNS = ["error", "intervals that cover", "the leader's interval", "its widest"]
 
 
-def main(seeds: int) -> None:
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
+def measured(known: Known, studies: list[optuna.Study]) -> list[str]:
+    """The summed error of the main effects, how often their intervals hold the truth, and the leader's width."""
+    errors, covered, widths = [], [], []
+    for study in studies:
+        found = analyse(study.trials).importances
+        errors.append(sum(abs(each.main.importance - known.shares[each.name]) for each in found))
+        covered += [each.main.low <= known.shares[each.name] <= each.main.high for each in found]
+        widths.append(100 * (found[0].main.high - found[0].main.low))
+    return [f"{np.mean(errors):.3f}", f"{np.mean(covered):.0%}", f"{np.mean(widths):.0f} points", f"{max(widths):.0f}"]
+
+
+def optunas_error(known: Known, study: optuna.Study) -> float:
+    theirs = get_param_importances(study, evaluator=FanovaImportanceEvaluator(seed=0))
+    return sum(abs(theirs.get(name, 0) - share) for name, share in known.shares.items())
+
+
+def smooth(seeds: range) -> Table:
     rows = []
-    for sampler, prune in product(["random", "tpe"], [False, True]):
-        runs = {name: [measure(known, sampler, prune, seed) for seed in range(seeds)] for name, known in KNOWN.items()}
-        for name, measured in (runs | {"all three": [run for each in runs.values() for run in each]}).items():
-            ours, theirs, covered = np.mean(measured, axis=0)
-            figures = [f"{ours:.3f}", f"{theirs:.3f}", f"{ours / theirs:.2f}", f"{covered:.0%}"]
-            rows.append([sampler, "yes" if prune else "no", name, *figures])
-    columns = ["sampler", "pruning", "function", "our error", "Optuna's error", "ratio", "intervals that cover"]
-    print(Table(f"Summed error of six main effects, 150 trials, mean of {seeds} seeds", columns, rows).markdown())
+    for sampler, prune, (name, known) in product(["random", "tpe"], [False, True], KNOWN.items()):
+        studies = [run_study(known, sampler, prune, seed) for seed in seeds]
+        theirs = np.mean([optunas_error(known, study) for study in studies])
+        rows.append([sampler, "yes" if prune else "no", name, *measured(known, studies), f"{theirs:.3f}"])
+    return Table("150 trials", ["sampler", "pruning", "function", *COLUMNS, "Optuna's error"], rows)
+
+
+def sharp(seeds: range) -> Table:
+    rows = [
+        [name, str(trials), *measured(known, [run_study(known, "random", False, seed, trials) for seed in seeds])]
+        for (name, known), trials in product(SHARP.items(), [20, 50, 150])
+    ]
+    return Table("Bands, cliffs and two levels, in random trials", ["function", "trials", *COLUMNS], rows)
+
+
+def design(seeds: range) -> Table:
+    known = SHARP["two-level"]
+    rows = [
+        [name, *measured(known, [run_study(known, "tpe", True, seed, design=designed) for seed in seeds])]
+        for name, designed in {"TPE alone": False, "with trials for the importances": True}.items()
+    ]
+    return Table("150 trials on two levels, with pruning", ["sampler", *COLUMNS], rows)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 5)
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    parts = {"smooth": smooth, "sharp": sharp, "design": design}
+    for part in sys.argv[1:2] or parts:
+        print(parts[part](range(int(sys.argv[2]) if sys.argv[2:] else 5)).markdown(), flush=True)

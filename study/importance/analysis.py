@@ -10,14 +10,16 @@ from threadpoolctl import threadpool_limits
 
 from study.importance.forest import forest_importances
 from study.importance.knobs import Array, Knob, Space, space_of
-from study.importance.outcomes import outcomes_of
+from study.importance.outcomes import Outcomes, outcomes_of
 from study.importance.shares import shares_of
 from study.importance.surrogate import Draws, Surrogate
 
 FEWEST_TRIALS = 10
 MOST_TRIALS = 1500
 MOST_KNOBS = 64
-BATCHES, DRAWS = 8, 32
+BATCHES = (1000, 5000, 15000), (32, 16, 8)
+"""Against the cost of one, trials × knobs². Small studies, which leave most open, can afford most."""
+DRAWS = 24
 INTERVAL = (0.05, 0.95)
 
 
@@ -78,6 +80,38 @@ class Analysis:
     effects: Callable[[], list[Effect]] = list
 
 
+@dataclass(frozen=True)
+class Fitted:
+    trials: list[FrozenTrial]
+    outcomes: Outcomes
+    surrogate: Surrogate
+
+
+def fitted(
+    trials: Sequence[FrozenTrial],
+    objective: int,
+    maximise: bool,
+    diverged: Callable[[FrozenTrial], bool],
+    random: np.random.Generator,
+    most: int = MOST_TRIALS,
+) -> Fitted | str:
+    """The surrogate of the finished trials, or why there is none."""
+    used = [trial for trial in trials if trial.state in (TrialState.COMPLETE, TrialState.PRUNED)]
+    used = [used[index] for index in sorted(random.permutation(len(used))[:most])]
+    space = space_of(used)
+    needed = max(FEWEST_TRIALS, 2 * len(space.knobs))
+    if len(used) < needed:
+        return f"Too few trials for importances: {len(used)} have finished, and it takes {needed}."
+    if not space.knobs:
+        return "No importances: no parameter varies among the trials."
+    if len(space.knobs) > MOST_KNOBS:
+        return f"No importances: {len(space.knobs)} parameters vary, and the limit is {MOST_KNOBS}."
+    outcomes = outcomes_of(used, objective, -1 if maximise else 1, diverged)
+    if np.ptp(outcomes.values) <= 1e-14:
+        return "No importances: the objective is constant, so there is no variance to share out."
+    return Fitted(used, outcomes, Surrogate(space, outcomes, random))
+
+
 @threadpool_limits.wrap(1)  # threads only fight over small matrices, and with a search that may be running
 def analyse(
     trials: Sequence[FrozenTrial],
@@ -87,22 +121,10 @@ def analyse(
 ) -> Analysis:
     """The same trials always give the same answer."""
     random = np.random.default_rng(0)
-    used = [trial for trial in trials if trial.state in (TrialState.COMPLETE, TrialState.PRUNED)]
-    used = [used[index] for index in sorted(random.permutation(len(used))[:MOST_TRIALS])]
-    space = space_of(used)
-    needed = max(FEWEST_TRIALS, 2 * len(space.knobs))
-    if len(used) < needed:
-        return Analysis(obstacle=f"Too few trials for importances: {len(used)} have finished, and it takes {needed}.")
-    if not space.knobs:
-        return Analysis(obstacle="No importances: no parameter varies among the trials.")
-    if len(space.knobs) > MOST_KNOBS:
-        return Analysis(obstacle=f"No importances: {len(space.knobs)} parameters vary, and the limit is {MOST_KNOBS}.")
-    outcomes = outcomes_of(used, objective, -1 if maximise else 1, diverged)
-    if np.ptp(outcomes.values) <= 1e-14:
-        return Analysis(obstacle="No importances: the objective is constant, so there is no variance to share out.")
-
-    surrogate = Surrogate(space, outcomes, random)
-    batches = [surrogate.draw(DRAWS) for _ in range(BATCHES)]
+    if isinstance(fit := fitted(trials, objective, maximise, diverged, random), str):
+        return Analysis(obstacle=fit)
+    used, surrogate, space = fit.trials, fit.surrogate, fit.surrogate.space
+    batches = surrogate.draw(int(np.interp(len(used) * len(space.knobs) ** 2, *BATCHES)), DRAWS)
     shares, forest = shares_of(space, batches, random), forest_importances(used, objective)
     names = [knob.name for knob in space.knobs]
     mains = [Share.of(draws) for draws in shares.main]
@@ -124,7 +146,7 @@ def analyse(
         surrogate.fit,
         Share.of(shares.noise).importance,
         len(used),
-        effects=lambda: [_effect(space, batches, index, surrogate, outcomes.unit) for index in order],
+        effects=lambda: [_effect(space, batches, index, surrogate, fit.outcomes.unit) for index in order],
     )
 
 
@@ -134,9 +156,9 @@ def _tied(one: Array, other: Array) -> bool:
 
 
 def _effect(space: Space, batches: list[Draws], index: int, surrogate: Surrogate, unit: float) -> Effect:
-    knob, others = space.knobs[index], 64
+    knob, others = space.knobs[index], 32
     count = len(knob.values)
-    levels = np.unique(np.linspace(0, count - 1, count if knob.positions is None else 24).round().astype(int))
+    levels = np.unique(np.linspace(0, count - 1, count if knob.positions is None else 40).round().astype(int))
     points = np.tile(qmc.Sobol(len(space.knobs), rng=0).random(others), (len(levels), 1))
     points[:, index] = np.repeat((knob.chances.cumsum() - knob.chances / 2)[levels], others)
     spread = space.spread(points)

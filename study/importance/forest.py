@@ -22,12 +22,14 @@ def forest_importances(trials: Sequence[FrozenTrial], objective: int) -> dict[st
     size = max(abs(trial.values[objective]) for trial in chosen)
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    study = optuna.create_study()
+    storage = optuna.storages.InMemoryStorage()
+    study = optuna.create_study(storage=storage)
     optuna.logging.set_verbosity(verbosity)
     for trial in chosen:
         single = copy(trial)
         single.values = [trial.values[objective] / size]
-        study._storage.create_new_trial(study._study_id, single)  # add_trial refuses a value queued outside its range
+        # add_trial would refuse a value that was queued outside its range.
+        storage.create_new_trial(storage.get_study_id_from_name(study.study_name), single)
     try:
         return get_param_importances(study, evaluator=FanovaImportanceEvaluator(n_trees=TREES, seed=0))
     except RuntimeError:  # no tree found any variance

@@ -47,6 +47,15 @@ class Space:
             levels[~condition.predict(_features(self.knobs[:index], levels)), index] = ABSENT
         return levels
 
+    def evenness(self) -> float:
+        """How full the emptiest quarter of a knob's range is, on average: 1 for even trials, 0 for one crowd."""
+        fills = []
+        for knob, column in zip(self.knobs, self.levels.T, strict=True):
+            quarters, used = (4 * (knob.chances.cumsum() - knob.chances / 2)).astype(int), column[column != ABSENT]
+            due, found = np.bincount(quarters, knob.chances, 4), np.bincount(quarters[used], minlength=4) / len(used)
+            fills.append((found[due > 0] / due[due > 0]).min())
+        return float(np.mean(fills))
+
 
 def space_of(trials: Sequence[FrozenTrial]) -> Space:
     """The parameters that vary among these trials, those in most trials first."""

@@ -47,10 +47,12 @@ class _Experiment:
         return self.share(self.swapped([one, other]) - self.base - self.changes[one] - self.changes[other])
 
 
-def shares_of(space: Space, batches: Sequence[Draws], random: np.random.Generator) -> Shares:
+def shares_of(
+    space: Space, batches: Sequence[Draws], random: np.random.Generator, paired: int = PAIRED_KNOBS
+) -> Shares:
     experiments = [_Experiment(space, draws, random) for draws in batches]
     main = np.stack([each.share(each.changes) for each in experiments], axis=1)
     total = np.stack([(each.changes**2).mean(1) / 2 / each.variance for each in experiments], axis=1)
-    interacting = sorted(np.argsort((main - total).mean((1, 2)))[:PAIRED_KNOBS].tolist())
+    interacting = sorted(np.argsort((main - total).mean((1, 2)))[:paired].tolist())
     pairs = {pair: np.array([each.pair(*pair) for each in experiments]) for pair in combinations(interacting, 2)}
     return Shares(main, total, pairs, np.array([each.draws.noise / each.variance for each in experiments]))

@@ -1,104 +1,31 @@
-"""A Gaussian process of the objective, built for ANOVA.
+"""The objective as the trials suggest it: Gaussian processes with and without regions, each as likely as it fits."""
 
-Each knob has a kernel k of zero mean over its range, and the objective has the covariance
-
-    sum(main * k) + joint * product(1 + mixing * k) + noise
-
-with a length, a `main` and a `mixing` for every knob. It can so learn that a knob is idle, acts alone or acts only with
-others, which takes far fewer trials than one kernel over all knobs. An absent knob has k = 0: it changes nothing.
-"""
-
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import cho_factor, cho_solve, cholesky
-from scipy.optimize import minimize
+from scipy.linalg import cholesky
+from scipy.special import softmax
 
-from study.importance.knobs import Array, Knob, Levels, Space
+from study.importance.kernel import LEVEL_VARIANCE, Data, Kernel, Settings
+from study.importance.knobs import Array, Levels, Space
 from study.importance.outcomes import Outcomes
+from study.importance.regions import Measure, Proposal, Region, RegionSearch, Step, marked
+from study.importance.two_levels import Groups, upper_group
 
 TUNING_TRIALS = 400
 PRIOR_TERMS = 128
-LEVEL_VARIANCE = 4.0
-LEAST_NOISE = 3e-3
-"""Keeps the fine detail of a crowd of nearly equal trials from deciding the setting for the whole space."""
-
-
-@dataclass(frozen=True)
-class Data:
-    """Trials, with the objective scaled to unit variance."""
-
-    knobs: list[Knob]
-    levels: Levels
-    outcomes: Outcomes
-
-    def part(self, rows: Levels) -> "Data":
-        each = self.outcomes
-        return Data(
-            self.knobs, self.levels[rows], Outcomes(each.values[rows], each.doubts[rows], each.shared[rows][:, rows])
-        )
-
-
-class Kernel:
-    """The covariance for one setting: the logs of [lengths, mains, mixings, joint, noise]."""
-
-    def __init__(self, data: Data, setting: Array) -> None:
-        self.data = data
-        self.lengths, self.mains, self.mixings = np.exp(setting[:-2]).reshape(3, -1)
-        self.joint, self.noise = np.exp(setting[-2:])
-        self.tables, self.slopes = zip(*map(_tables, data.knobs, self.lengths), strict=True)
-        self.product = np.full_like(data.outcomes.shared, self.joint)
-        self.signal = np.zeros_like(self.product)
-        for table, column, main, mixing in zip(self.tables, data.levels.T, self.mains, self.mixings, strict=True):
-            block = _between(table, column)
-            self.signal += main * block
-            self.product *= 1 + mixing * block
-        self.signal += self.product
-        # The errors of forecasts depend on the knobs too, so many pruned trials must not outvote a few complete ones.
-        doubts = data.outcomes.doubts
-        self.gain = 1 + np.outer(doubts, doubts)
-        self.errors = (
-            self.signal * (self.gain - 1) + data.outcomes.shared + np.diag(self.noise + LEAST_NOISE + doubts**2)
-        )
-        self.factor = cho_factor(LEVEL_VARIANCE + self.signal + self.errors, lower=True, check_finite=False)
-
-    def solve(self, right: Array) -> Array:
-        return cho_solve(self.factor, right, check_finite=False)
-
-    def derivatives(self) -> Iterator[tuple[int, Array]]:
-        """The covariance's derivative by each entry of the setting."""
-        count = len(self.tables)
-        for index, column in enumerate(self.data.levels.T):
-            block = _between(self.tables[index], column)
-            alone = self.mains[index] * self.gain
-            mixed = self.mixings[index] * self.gain * self.product / (1 + self.mixings[index] * block)
-            yield index, (alone + mixed) * _between(self.slopes[index], column)
-            yield count + index, alone * block
-            yield 2 * count + index, mixed * block
-        yield 3 * count, self.product * self.gain
-        yield 3 * count + 1, self.noise * np.eye(len(self.gain))
-
-
-def _between(table: Array, levels: Levels) -> Array:
-    return table.take(levels, 1).take(levels, 0)
-
-
-def _tables(knob: Knob, length: float) -> tuple[Array, Array]:
-    """A knob's kernel between its levels, and its derivative by log(length). A last row of zeros is for ABSENT."""
-    if knob.positions is None:
-        kernel, slope = np.eye(len(knob.chances)), np.zeros((len(knob.chances),) * 2)
-    else:
-        r = np.abs(knob.positions[:, None] - knob.positions) * (3**0.5 / length)  # Matern 3/2
-        decay = np.exp(-r)
-        kernel, slope = (1 + r) * decay, r * r * decay
-    for table in kernel, slope:
-        means = table @ knob.chances
-        table += means @ knob.chances - means - means[:, None]
-    size, growth = kernel.diagonal() @ knob.chances, slope.diagonal() @ knob.chances
-    kernel /= size
-    return np.pad(kernel, (0, 1)), np.pad((slope - growth * kernel) / size, (0, 1))
+MOST_REGIONS = 3
+FEW_TRIALS = 60
+"""Up to here a fit is cheap and the trials leave much open, so more explanations are tried."""
+CROWDED = (0.15, 0.3)
+"""The evenness of trials that are wholly crowded, and of those that are not at all."""
+LUCK_ALONE = 1 / 3
+"""The prior odds that no region has a part in which of two levels a trial reaches."""
+LEAST_ODDS = -3.0
+"""The logarithm of the odds below which a region is not worth a fit."""
 
 
 @dataclass(frozen=True)
@@ -112,10 +39,12 @@ class Draws:
     """For each knob, [levels, products]."""
     weights: NDArray[np.floating]
     """[products, draws]."""
-    noise: float
+    noise: float = 0.0
+    regions: Sequence[Region] = ()
 
     def __call__(self, levels: Levels) -> Array:
         """[points, draws]."""
+        levels = marked(levels, self.regions)
         products = self.factors[0][levels[:, 0]]
         for factor, column in zip(self.factors[1:], levels.T[1:], strict=True):
             products *= factor[column]
@@ -123,34 +52,51 @@ class Draws:
         return self.level + alone + products @ self.weights
 
 
-class Surrogate:
-    def __init__(self, space: Space, outcomes: Outcomes, random: np.random.Generator) -> None:
-        self.random = random
-        self.mean, self.scale = outcomes.values.mean(), outcomes.values.std()
-        scaled = Outcomes(
-            (outcomes.values - self.mean) / self.scale, outcomes.doubts / self.scale, outcomes.shared / self.scale**2
-        )
-        self.data = Data(space.knobs, space.levels, scaled)
-        self.setting, self.uncertainty = _tune(self.data.part(random.permutation(len(space.levels))[:TUNING_TRIALS]))
+class Explanation:
+    """One Gaussian process, with the regions at whose edges it may jump."""
 
-        inverse = Kernel(self.data, self.setting).solve(np.eye(len(scaled.values)))
+    def __init__(self, everything: Data, tuning: Data, proposals: tuple[Proposal, ...] = ()) -> None:
+        self.proposals, regions = proposals, [proposal.region for proposal in proposals]
+        self._everything, self._regions, self._tuning_data = everything, regions, tuning.with_regions(regions)
+        upper = upper_group(tuning.outcomes.values)
+        self._groups = None if upper is None else Groups(upper, self._tuning_data.levels[:, len(tuning.knobs) :])
+        self.settings = Settings(self._tuning_data, two_levels=upper is not None)
+        self.evidence = (self._groups or self.settings).evidence + sum(proposal.prior for proposal in proposals)
+        if self._groups and not proposals:
+            self.evidence += np.log(LUCK_ALONE)
+
+    def measures(self) -> list[Measure]:
+        """Ways to weigh one more region."""
+        if self._groups:
+            return [self._groups]
+        values = self._tuning_data.outcomes.values
+        precisions = [Kernel(self._tuning_data, self.settings.best).solve(np.eye(len(values)))]
+        if len(values) <= FEW_TRIALS and not self.proposals:
+            # Through a few trials a smooth function can pass in many ways, and hide a step. So look without one too.
+            precisions.append(np.linalg.inv(np.eye(len(values)) + LEVEL_VARIANCE))
+        return [Step(values, precision) for precision in precisions]
+
+    @cached_property
+    def checked(self) -> tuple[float, float]:
+        """The cross-validated fit, and the factor by which the model's doubts are too small."""
+        values = self._everything.outcomes.values
+        inverse = Kernel(self._everything.with_regions(self._regions), self.settings.best).solve(np.eye(len(values)))
         variances = 1 / inverse.diagonal()
-        misses = (inverse @ scaled.values * variances) ** 2  # squared, with each trial left out in turn
-        self.fit = float(1 - misses.mean())
+        misses = (inverse @ values * variances) ** 2  # squared, with each trial left out in turn
         # A sampler that homes in crowds one corner, and the setting suits that corner. The lonely trials speak for the
         # rest of the space: where they are missed by more than the model expects, its doubts are widened to match.
         lonely = variances >= np.quantile(variances, 0.8)
-        self.widening = max(1.0, float(np.mean(misses[lonely] / variances[lonely]))) ** 0.5
+        return float(1 - misses.mean()), max(1.0, float(np.mean(misses[lonely] / variances[lonely]))) ** 0.5
 
-    def draw(self, count: int) -> Draws:
-        """Draw a setting, then under it the mean and `count` prior draws corrected to pass through the trials."""
-        normal = self.random.standard_normal
-        setting = self.setting + self.uncertainty @ normal(len(self.setting))
+    def draw(self, setting: Array, count: int, space: Space, random: np.random.Generator) -> Draws:
+        """The mean, and `count` prior draws corrected to pass through the trials."""
+        normal, (_, widening) = random.standard_normal, self.checked
 
         def mix(rows: int) -> Array:
-            return np.c_[np.zeros(rows), self.widening * normal((rows, count))]
+            return np.c_[np.zeros(rows), widening * normal((rows, count))]
 
-        kernel = Kernel(self.data, np.clip(setting, *_bounds(len(self.data.knobs))))
+        regions = [proposal.search.near(proposal.region, random) for proposal in self.proposals]
+        kernel = Kernel(self._everything.with_regions(regions), setting)
         roots = [_root(table) for table in kernel.tables]
         prior = Draws(
             LEVEL_VARIANCE**0.5 * mix(1),
@@ -160,12 +106,12 @@ class Surrogate:
                 for root, mixing in zip(roots, kernel.mixings, strict=True)
             ],
             (kernel.joint / PRIOR_TERMS) ** 0.5 * mix(PRIOR_TERMS),
-            kernel.noise,
         )
-        levels, values = self.data.levels, self.data.outcomes.values
+        levels, values = kernel.data.levels, kernel.data.outcomes.values
         errors = np.linalg.cholesky(kernel.errors) @ mix(len(values))
         weights = kernel.solve(values[:, None] - prior(levels) - errors)
         to_trials = [table[:, column] for table, column in zip(kernel.tables, levels.T, strict=True)]
+        everywhere = marked(space.spread(random.random((1024, len(space.knobs)))), regions)
         return Draws(
             prior.level + LEVEL_VARIANCE * weights.sum(0),
             [term + main * k @ weights for term, main, k in zip(prior.alone, kernel.mains, to_trials, strict=True)],
@@ -174,46 +120,60 @@ class Surrogate:
                 for factor, mixing, k in zip(prior.factors, kernel.mixings, to_trials, strict=True)
             ],
             np.vstack([prior.weights, kernel.joint * weights], dtype=np.float32),
-            kernel.noise,
+            float(kernel.noise_at(everywhere).mean()),
+            regions,
         )
+
+
+class Surrogate:
+    def __init__(self, space: Space, outcomes: Outcomes, random: np.random.Generator) -> None:
+        self.space, self.random = space, random
+        self.mean, self.scale = outcomes.values.mean(), outcomes.values.std()
+        scaled = Outcomes(
+            (outcomes.values - self.mean) / self.scale, outcomes.doubts / self.scale, outcomes.shared / self.scale**2
+        )
+        data = Data(space.knobs, space.levels, scaled)
+        self.explanations = _explanations(data, data.part(random.permutation(len(space.levels))[:TUNING_TRIALS]))
+        self.chances = softmax([each.evidence for each in self.explanations])
+
+    @property
+    def fit(self) -> float:
+        likely = np.flatnonzero(self.chances > 0.01)
+        return float(np.average([self.explanations[i].checked[0] for i in likely], weights=self.chances[likely]))
+
+    def draw(self, batches: int, count: int) -> list[Draws]:
+        """Each explanation gets batches in proportion to its chance."""
+        chosen = np.searchsorted(self.chances.cumsum(), (np.arange(batches) + 0.5) / batches)
+        chains = [each.settings.draws(self.random) for each in self.explanations]
+        # Trials in one crowd fix the setting for their corner alone.
+        crowding, drawn = np.interp(self.space.evenness(), CROWDED, (1, 0)), []
+        for index in chosen:
+            each, loose = self.explanations[index], self.random.random() < crowding
+            setting = each.settings.loose_draw(self.random) if loose else next(chains[index])
+            drawn.append(each.draw(setting, count, self.space, self.random))
+        return drawn
+
+
+def _explanations(data: Data, tuning: Data) -> list[Explanation]:
+    """The likeliest first. Regions are added one by one, while they raise the evidence."""
+    found, trials = [best := Explanation(data, tuning)], len(tuning.levels)
+    for _ in range(MOST_REGIONS):
+        searches = [RegionSearch(data.knobs, tuning.levels, measure) for measure in best.measures()]
+        proposals = sorted((each for search in searches for each in search.proposals()), key=lambda each: -each.odds)
+        distinct: dict[bytes, Proposal] = {}
+        for proposal in proposals:
+            if proposal.odds > LEAST_ODDS:
+                distinct.setdefault(proposal.region.holds(tuning.levels).tobytes(), proposal)
+        tried = list(distinct.values())[: 4 if trials <= FEW_TRIALS else 1]
+        found += [Explanation(data, tuning, (*best.proposals, proposal)) for proposal in tried]
+        found.sort(key=lambda each: -each.evidence)
+        if found[0] is best:
+            break
+        best = found[0]
+    return found
 
 
 def _root(table: Array) -> Array:
     root = cholesky(table + 1e-9 * np.eye(len(table)), lower=True)
     root[-1] = 0
     return root
-
-
-def _by_role(count: int, length: float, main: float, mixing: float, joint: float, noise: float) -> Array:
-    return np.r_[np.repeat([length, main, mixing], count), joint, noise]
-
-
-def _bounds(count: int) -> tuple[Array, Array]:
-    return np.log(_by_role(count, 0.02, 1e-8, 1e-8, 1e-6, 1e-8)), np.log(_by_role(count, 5, 100, 100, 100, 2))
-
-
-def _tune(data: Data) -> tuple[Array, Array]:
-    """The most probable setting, and a square root of its covariance (Laplace's, from the Fisher information)."""
-    count, values = len(data.knobs), data.outcomes.values
-    usual = np.log(_by_role(count, 0.5, 0.3 / count, 0.3 / count, 0.3, 0.01))
-    spread = _by_role(count, 0.8, 3, 3, 1.5, 3)
-
-    def surprise(setting: Array) -> tuple[float, Array]:
-        kernel = Kernel(data, setting)
-        inverse = kernel.solve(np.eye(len(values)))
-        weights, unusual = inverse @ values, (setting - usual) / spread
-        pull = (inverse - np.outer(weights, weights)) / 2
-        gradient = unusual / spread
-        for index, derivative in kernel.derivatives():
-            gradient[index] += np.vdot(pull, derivative)
-        return (values @ weights + unusual @ unusual) / 2 + np.log(kernel.factor[0].diagonal()).sum(), gradient
-
-    bounds = np.transpose(_bounds(count))
-    best = minimize(surprise, usual, jac=True, bounds=bounds, options={"maxfun": 60, "ftol": 1e-4}).x
-    kernel = Kernel(data, best)
-    whiten = np.linalg.inv(np.tril(kernel.factor[0]))
-    moves = np.empty((len(best), len(values) ** 2), np.float32)
-    for index, derivative in kernel.derivatives():
-        moves[index] = (whiten @ derivative @ whiten.T).ravel()
-    information = moves @ moves.T / 2 + np.diag(spread**-2)
-    return best, np.linalg.cholesky(np.linalg.inv(information))

@@ -6,9 +6,10 @@ import pytest
 
 from benchmarks.known_indices import KNOWN, run_study
 from study.importance.analysis import analyse
+from study.importance.kernel import Data, Kernel
 from study.importance.knobs import ABSENT, space_of
 from study.importance.outcomes import outcomes_of
-from study.importance.surrogate import Data, Kernel
+from study.importance.regions import Region
 from tests.support.studies import foreign_study
 
 
@@ -172,7 +173,8 @@ def test_the_kernels_derivatives_match_finite_differences():
     trials = run_study(KNOWN["mixed"], "random", True, seed=0, trials=25).trials
     space = space_of(trials)
     data = Data(space.knobs, space.levels, outcomes_of(trials, 0, 1, lambda _: False))
-    setting = np.random.default_rng(0).normal(-1, 0.3, 3 * len(space.knobs) + 2)
+    data = data.with_regions([Region({1: (20, 90)})])
+    setting = np.random.default_rng(0).normal(-1, 0.3, 3 * len(data.knobs) + 3)
     for index, derivative in Kernel(data, setting).derivatives():
         up, down = (Kernel(data, setting + step * np.eye(len(setting))[index]) for step in (1e-5, -1e-5))
         assert derivative == pytest.approx((up.signal + up.errors - down.signal - down.errors) / 2e-5, abs=1e-6)
