@@ -2,19 +2,30 @@
 
 import ctypes
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 
+import numpy as np
 import torch
 
 _BYTES = {"cpu": 450 << 20, "cuda": 3 << 30}
 """What one trainer's dense matrices may take: a worker should stay under 1 GB, and several should share a card."""
+_LARGEST_REUSED = (32 << 20) - (1 << 16)
 
 
-def keep_freed_memory() -> None:
-    """Stop glibc from handing each large temporary back to the kernel: faulting it in again takes a third of a step."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        ctypes.CDLL(None).mallopt(trim_threshold, 128 << 20)
-        ctypes.CDLL(None).mallopt(mmap_threshold, 32 << 20)
+@contextmanager
+def freed_memory_kept() -> Iterator[None]:
+    """Have glibc reuse large temporaries: faulting each in anew takes a third of a step. They go back at the end.
+
+    By its own rule it reuses blocks up to the size of the largest that it has freed. `mallopt` would switch that rule
+    off for good, and override what the caller has chosen.
+    """
+    np.empty(_LARGEST_REUSED, np.uint8)
+    try:
+        yield
+    finally:
+        if platform.libc_ver()[0] == "glibc":
+            ctypes.CDLL(None).malloc_trim(0)
 
 
 def fits_dense(weights: int, device: torch.device) -> bool:

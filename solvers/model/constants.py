@@ -1,5 +1,7 @@
 """The inferred constants. Each is one entry at the end of the weights: 0 at its guess, and of size 1 far from it."""
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import sympy
@@ -15,9 +17,13 @@ def constant_entries(problem: Problem) -> slice:
     return slice(-len(problem.inferred), None) if problem.inferred else slice(0)
 
 
-def with_constants(problem: Problem, network_weights: Tensor) -> Tensor:
-    """The whole vector, with every constant at its guess."""
-    return torch.cat([network_weights, network_weights.new_zeros(len(problem.inferred))])
+def with_constants(problem: Problem, network_weights: Tensor, values: Sequence[float] | None = None) -> Tensor:
+    """The whole vector, with the constants at these values, or else at their guesses."""
+    entries = [0.0] * len(problem.inferred)
+    for index, (constant, value) in enumerate(zip(problem.inferred, values or (), strict=False)):
+        size = abs(constant.guess) or 1.0
+        entries[index] = math.log(value / size) if constant.positive else (value - constant.guess) / size
+    return torch.cat([network_weights, network_weights.new_tensor(entries)])
 
 
 def inferred_values(problem: Problem, weights: Tensor) -> tuple[dict[sympy.Symbol, Tensor], list[Any]]:

@@ -45,7 +45,8 @@ class LocalModel(Protocol):
         """All that `restore` needs: what JSON can hold, and arrays by name."""
 
     @classmethod
-    def restore(cls, problem: Problem, fields: Mapping[str, Any], arrays: Mapping[str, Array]) -> Self: ...
+    def restore(cls, problem: Problem, fields: Mapping[str, Any], arrays: Mapping[str, Array]) -> Self:
+        """`fields["code"]` holds the files of code that the caller has passed, and is never read from the store."""
 
 
 def kind_named(kind: str) -> type[LocalModel]:

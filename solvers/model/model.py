@@ -1,6 +1,6 @@
 """A trained model: its problem and one local model for each window of time."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -13,13 +13,27 @@ from solvers.network.known import coordinates
 from solvers.problem.algebra.formula import Formulas
 from solvers.problem.algebra.symbols import Orders, inferred_symbol, jets_in, switch_symbol
 from solvers.problem.problem import Array, Problem
+from solvers.user_code import Code
 
 Local = TypeVar("Local", bound=LocalModel)
 
 
 @dataclass(frozen=True)
+class Alternative:
+    """Another solution of the same problem, which training met and did not take."""
+
+    distance: float
+    """From the answer: the worst field's root mean square difference, over the larger of its two sizes."""
+    constants: dict[str, float]
+    stable: bool | None = None
+
+
+@dataclass(frozen=True)
 class Model(Generic[Local]):
     pieces: tuple[Local, ...]
+    alternatives: tuple[Alternative, ...] = ()
+    stable: bool | None = None
+    """Whether small disturbances of this steady state die away; None where that was not examined."""
 
     @property
     def problem(self) -> Problem:
@@ -86,8 +100,13 @@ class Model(Generic[Local]):
             return np.stack(Formulas(each.residual for each in self.problem.equations)(self.state(points)), axis=1)
 
     def to_bytes(self) -> bytes:
-        return stored.to_bytes(self.pieces)
+        facts = {"alternatives": list(map(asdict, self.alternatives)), "stable": self.stable}
+        return stored.to_bytes(self.pieces, facts)
 
     @staticmethod
-    def from_bytes(blob: bytes, file: object = None) -> "Model":
-        return Model(stored.from_bytes(blob, file))
+    def from_bytes(blob: bytes, file: object = None, code: Code | None = None) -> "Model":
+        """A network of the user's own opens without its `code`, but cannot then be evaluated."""
+        with stored.damage_named(file):
+            pieces, facts = stored.from_bytes(blob, code or {})
+            alternatives = tuple(Alternative(**each) for each in facts.get("alternatives", ()))
+            return Model(pieces, alternatives, facts.get("stable"))

@@ -88,4 +88,6 @@ class Piece:
             wedges=tuple(Wedge(**wedge) for wedge in fields["wedges"]),
             jumps=tuple(Jump(**jump) for jump in fields["jumps"]),
         )
-        return cls(frame, restore_network(fields["network"]), torch.from_numpy(arrays["weights"].copy()))
+        return cls(
+            frame, restore_network(fields["network"], fields["code"]), torch.from_numpy(arrays["weights"].copy())
+        )

@@ -1,7 +1,8 @@
 """A model as one safetensors file, without pickle: a description in JSON, and each local model's arrays."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -10,14 +11,16 @@ import safetensors.numpy
 from safetensors import SafetensorError
 
 from solvers.errors import InputError
+from solvers.io.textfile import located
 from solvers.model.local import LocalModel, kind_named
 from solvers.problem.load import parse_problem
 from solvers.problem.problem import Source
+from solvers.user_code import Code
 
 FORMAT = 3
 
 
-def to_bytes(pieces: Sequence[LocalModel]) -> bytes:
+def to_bytes(pieces: Sequence[LocalModel], facts: Mapping[str, Any]) -> bytes:
     problem, described, arrays = pieces[0].problem, [], {}
     for index, piece in enumerate(pieces):
         fields, own = piece.describe()
@@ -25,27 +28,37 @@ def to_bytes(pieces: Sequence[LocalModel]) -> bytes:
         arrays |= {f"{name}.{index}": np.asarray(array, order="C") for name, array in own.items()}
     description = {"format": FORMAT, "problem": asdict(problem.source), "doubts": problem.doubts, "pieces": described}
     # A tensor, since safetensors reads metadata from files alone and limits its size.
-    text = np.frombuffer(json.dumps(description).encode(), np.uint8)
+    text = np.frombuffer(json.dumps({**description, **facts}).encode(), np.uint8)
     return safetensors.numpy.save(arrays | {"description": text})
 
 
-def from_bytes(blob: bytes, file: object = None) -> tuple[LocalModel, ...]:
+def from_bytes(blob: bytes, code: Code) -> tuple[tuple[LocalModel, ...], dict[str, Any]]:
+    """The local models, and the whole description."""
+    arrays = safetensors.numpy.load(blob)
+    description = json.loads(arrays.pop("description").tobytes())
+    if description["format"] > FORMAT:
+        cause = f"the model has format {description['format']}, and this release reads up to {FORMAT}"
+        raise InputError(cause, hint="Upgrade pinnsmith.")
+    if description["format"] < 3:
+        description = _migrated(description)
+    problem = parse_problem(Source(**description["problem"]), check=False)
+    problem = replace(problem, doubts=tuple(description["doubts"]))
+    own: list[dict] = [{} for _ in description["pieces"]]
+    for key, array in arrays.items():
+        name, _, index = key.rpartition(".")
+        own[int(index)][name] = array
+    pieces = [
+        kind_named(fields["kind"]).restore(problem, fields | {"code": code}, named)
+        for fields, named in zip(description["pieces"], own, strict=True)
+    ]
+    return tuple(pieces), description
+
+
+@contextmanager
+def damage_named(file: object) -> Iterator[None]:
     try:
-        arrays = safetensors.numpy.load(blob)
-        description = json.loads(arrays.pop("description").tobytes())
-        if description["format"] > FORMAT:
-            cause = f"the model has format {description['format']}, and this release reads up to {FORMAT}"
-            raise InputError(cause, file, hint="Upgrade pinnsmith.")
-        if description["format"] < 3:
-            description = _migrated(description)
-        problem = parse_problem(Source(**description["problem"]), check=False)
-        problem = replace(problem, doubts=tuple(description["doubts"]))
-        own: list[dict] = [{} for _ in description["pieces"]]
-        for key, array in arrays.items():
-            name, _, index = key.rpartition(".")
-            own[int(index)][name] = array
-        pieces = zip(description["pieces"], own, strict=True)
-        return tuple(kind_named(fields["kind"]).restore(problem, fields, named) for fields, named in pieces)
+        with located(file=file):
+            yield
     except (SafetensorError, LookupError, ValueError, TypeError) as error:
         raise InputError(f"this is not a pinnsmith model, or it is damaged ({error})", file) from None
 

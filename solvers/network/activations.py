@@ -3,12 +3,18 @@
 Each returns the jets of f(z) and of the slope f'(z). The slope's jets are all that the way back needs.
 """
 
+from collections.abc import Callable
 from functools import cache
+from typing import NamedTuple
 
+import sympy
 import torch
 from torch import Tensor
 
 from solvers.network.jets import Jets
+from solvers.problem.algebra.formula import Formulas
+
+_Z = sympy.Symbol("z", real=True)
 
 
 @cache
@@ -48,6 +54,15 @@ def sine(z: Tensor, jets: Jets) -> tuple[Tensor, Tensor]:
     return out, slope
 
 
+def product(left: Tensor, right: Tensor, jets: Jets) -> Tensor:
+    out = left * right[..., :1, :]
+    outs, lefts, rights = out.unbind(-2), left.unbind(-2), right.unbind(-2)
+    for whole, part, rest, factor in jets.leibniz:
+        if rest:
+            outs[whole].addcmul_(lefts[part], rights[rest], value=factor)
+    return out
+
+
 def pull_back(sensitivity: Tensor, slope: Tensor, jets: Jets) -> Tensor:
     """Turn, in place, sensitivities to f(z)'s jets into those to z's: the transpose of multiplying by the slope."""
     parts, slopes = sensitivity.unbind(-2), slope.unbind(-2)
@@ -57,3 +72,43 @@ def pull_back(sensitivity: Tensor, slope: Tensor, jets: Jets) -> Tensor:
         for whole, rest, factor in terms:
             parts[channel].addcmul_(slopes[rest], parts[whole], value=factor)
     return sensitivity
+
+
+class Activation(NamedTuple):
+    plain: Callable[[Tensor], Tensor]
+    on_jets: Callable[[Tensor, Jets], tuple[Tensor, Tensor]]
+
+
+def _from_formula(formula: sympy.Expr) -> Activation:
+    @cache
+    def derivatives(count: int) -> Formulas:
+        return Formulas([formula.diff(_Z, order) for order in range(count)], torch)
+
+    def on_jets(z: Tensor, jets: Jets) -> tuple[Tensor, Tensor]:
+        # Each derivative of f is the slope of the one before, and is needed to one order less.
+        zs, deepest = z.unbind(-2), len(jets.levels)
+        out = slope = z
+        for order, value in reversed(list(enumerate(derivatives(deepest + 2)({_Z: zs[0]})))):
+            slope, out = out, torch.empty_like(z)
+            outs, slopes = out.unbind(-2), slope.unbind(-2)
+            outs[0].copy_(value)
+            for level, chain in zip(jets.levels[: deepest + 1 - order], jets.chain, strict=False):
+                for channel in level:
+                    torch.mul(slopes[0], zs[channel], out=outs[channel])
+                for channel, first, second, factor in chain:
+                    outs[channel].addcmul_(slopes[first], zs[second], value=factor)
+        return out, slope
+
+    return Activation(lambda z: derivatives(1)({_Z: z})[0], on_jets)
+
+
+# Through tanh, since the exponential's form overflows.
+_SIGMOID = (1 + sympy.tanh(_Z / 2)) / 2
+ACTIVATIONS = {
+    "tanh": Activation(torch.tanh, tanh),
+    "sin": Activation(torch.sin, sine),
+    "sigmoid": _from_formula(_SIGMOID),
+    "swish": _from_formula(_Z * _SIGMOID),
+    "gelu": _from_formula(_Z * (1 + sympy.erf(_Z / sympy.sqrt(2))) / 2),
+    "gaussian": _from_formula(sympy.exp(-(_Z**2))),
+}

@@ -23,8 +23,17 @@ class Network(Protocol):
     def size(self) -> int:
         """How many weights it has."""
 
+    @property
+    def shapes(self) -> list[tuple[int, ...]]:
+        """Of the matrices and vectors that they make up, in order."""
+
     def initial(self, first_layer_scale: Array, rng: np.random.Generator) -> Tensor:
         """Random float64 weights. `first_layer_scale` suggests the largest first-layer weight for each input."""
+
+    def widened(
+        self, weights: Tensor, width: int, first_layer_scale: Array, rng: np.random.Generator
+    ) -> "tuple[Network, Tensor] | None":
+        """The same function on wider layers, with the entries that follow its weights; None if it cannot grow."""
 
     def forward(self, weights: Tensor, features: Tensor, jets: Jets) -> tuple[Tensor, Any]:
         """The outputs' jets, and a tape for one way back. Leading axes of the weights make a batch of networks."""

@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
@@ -14,41 +15,46 @@ from solvers.compute import work
 from solvers.compute.memory import fits_dense
 from solvers.loss.batch import Batch
 from solvers.loss.loss import Loss
-from solvers.phases.lbfgs import lbfgs
-from solvers.phases.protocol import Context, Step, iterations_a_step
+from solvers.phases.lbfgs import Lbfgs
+from solvers.phases.protocol import Stage, Step, iterations_a_step
 
 _ITERATIONS_A_STEP = 20
 _REDRAW_EVERY = 200
 
 
-def broyden(loss: Loss, weights: Tensor, context: Context) -> Iterator[Step]:
-    if not fits_dense(len(weights), weights.device):
-        context.note("fallback", method="lbfgs", cause="the inverse Hessian would not fit in memory")
-        yield from lbfgs(loss, weights, context)
-        return
-    inverse, batch, failures = weights.new_ones(len(weights)).diag(), None, 0
-    for steps in count(1):
-        if batch is not loss.batch:
-            batch = loss.batch
-            start, gradient = batch.value_and_gradient(weights)
-            value = start.item()
-        pushed = inverse @ gradient
-        found = _wolfe(batch, weights, -pushed, value, gradient)
-        if found is None:
-            # New points first; if the search fails on them too, the matrix is at fault.
-            failures += 1
-            if not loss.raise_precision() and failures > 1:
-                inverse = weights.new_ones(len(weights)).diag()
-        else:
-            length, value, new_gradient = found
-            update_inverse(inverse, -length * pushed, new_gradient - gradient, gradient, length)
-            weights, gradient, failures = weights - length * pushed, new_gradient, 0
-            loss.meter.add(work.stream_cost(5 * inverse.numel(), inverse.dtype) + work.host_cost(0, 100))
-        redraw = failures > 0 or steps % _REDRAW_EVERY == 0
-        if redraw or steps % iterations_a_step(loss, _ITERATIONS_A_STEP) == 0:
-            yield Step(weights, value, redraw)
-        if failures > 3:
+@dataclass
+class Broyden:
+    history: int
+    """Of the L-BFGS that takes its place where the matrix would not fit."""
+
+    def steps(self, loss: Loss, weights: Tensor, stage: Stage) -> Iterator[Step]:
+        if not fits_dense(len(weights), weights.device):
+            stage.note("fallback", method="lbfgs", cause="the inverse Hessian would not fit in memory")
+            yield from Lbfgs(self.history).steps(loss, weights, stage)
             return
+        inverse, batch, failures = weights.new_ones(len(weights)).diag(), None, 0
+        for steps in count(1):
+            if batch is not loss.batch:
+                batch = loss.batch
+                start, gradient = batch.value_and_gradient(weights)
+                value = start.item()
+            pushed = inverse @ gradient
+            found = _wolfe(batch, weights, -pushed, value, gradient)
+            if found is None:
+                # New points first; if the search fails on them too, the matrix is at fault.
+                failures += 1
+                if not loss.raise_precision() and failures > 1:
+                    inverse = weights.new_ones(len(weights)).diag()
+            else:
+                length, value, new_gradient = found
+                update_inverse(inverse, -length * pushed, new_gradient - gradient, gradient, length)
+                weights, gradient, failures = weights - length * pushed, new_gradient, 0
+                loss.meter.add(work.stream_cost(5 * inverse.numel(), inverse.dtype) + work.host_cost(0, 100))
+            redraw = failures > 0 or steps % _REDRAW_EVERY == 0
+            if redraw or steps % iterations_a_step(loss, _ITERATIONS_A_STEP) == 0:
+                yield Step(weights, value, redraw)
+            if failures > 3:
+                return
 
 
 def update_inverse(inverse: Tensor, step: Tensor, change: Tensor, old_gradient: Tensor, length: float) -> None:

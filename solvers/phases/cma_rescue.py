@@ -1,6 +1,7 @@
 """The rescue: at a plateau, CMA-ES along the leading principal directions of Adam's recent updates."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import torch
 from torch import Tensor
 
 from solvers.loss.loss import Loss
-from solvers.phases.protocol import Context, Step
+from solvers.phases.protocol import Stage, Step
 
 DIRECTIONS = 30
 _GENERATIONS = 300
@@ -40,19 +41,24 @@ def evolution(dimensions: int, sigma: float, population: int, rng: np.random.Gen
     return cma.CMAEvolutionStrategy(np.zeros(dimensions), sigma, options)
 
 
-def rescue(loss: Loss, weights: Tensor, context: Context) -> Iterator[Step]:
-    if not context.plateau or len(context.updates) < 2:
-        return
-    directions = principal_directions(context.updates, DIRECTIONS)
-    strategy = evolution(len(directions), context.recipe.sigma, context.recipe.population, loss.sampler.rng)
-    start = lowest = losses_of(loss, weights[None]).item()
-    best, report = weights, context.note("rescue", loss_before=start, loss_after=start, generations=0)
-    for generation in range(1, _GENERATIONS + 1):
-        asked = strategy.ask()
-        candidates = weights + weights.new_tensor(np.array(asked)) @ directions
-        values = losses_of(loss, candidates).tolist()
-        strategy.tell(asked, np.minimum(values, 1e300).tolist())
-        if min(values) < lowest:
-            lowest, best = min(values), candidates[int(np.argmin(values))]
-        report.update(loss_after=lowest, generations=generation)
-        yield Step(best, lowest)
+@dataclass
+class Rescue:
+    sigma: float
+    population: int
+
+    def steps(self, loss: Loss, weights: Tensor, stage: Stage) -> Iterator[Step]:
+        if len(stage.plateau) < 2:
+            return
+        directions = principal_directions(stage.plateau, DIRECTIONS)
+        strategy = evolution(len(directions), self.sigma, self.population, loss.sampler.rng)
+        start = lowest = losses_of(loss, weights[None]).item()
+        best, report = weights, stage.note("rescue", loss_before=start, loss_after=start, generations=0)
+        for generation in range(1, _GENERATIONS + 1):
+            asked = strategy.ask()
+            candidates = weights + weights.new_tensor(np.array(asked)) @ directions
+            values = losses_of(loss, candidates).tolist()
+            strategy.tell(asked, np.minimum(values, 1e300).tolist())
+            if min(values) < lowest:
+                lowest, best = min(values), candidates[int(np.argmin(values))]
+            report.update(loss_after=lowest, generations=generation)
+            yield Step(best, lowest)

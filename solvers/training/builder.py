@@ -1,8 +1,9 @@
-"""A first piece for a window: its frame, its scales and its random network."""
+"""An untrained piece for a window: its frame, its scales and its network."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -12,17 +13,21 @@ from solvers.loss.loss import Loss
 from solvers.loss.sampling import Rows, Sampler, row_counts
 from solvers.loss.scaling import Balance, first_guess, wavenumbers
 from solvers.loss.terms import Fields, terms_of
-from solvers.model.constants import inferred_values
-from solvers.model.frame import Box, Frame
+from solvers.model.constants import with_constants
+from solvers.model.frame import Frame
 from solvers.model.lift import built_in_conditions
+from solvers.model.local import Box
 from solvers.model.piece import Piece
 from solvers.model.singular.fronts import fronts_of
 from solvers.model.singular.wedges import jumps_of, wedges_of
+from solvers.network.kinds import network_for
 from solvers.network.mlp import Mlp
-from solvers.phases.gauss_newton import gauss_newton
-from solvers.phases.protocol import Context
+from solvers.network.protocol import Network
+from solvers.phases.gauss_newton import GaussNewton
+from solvers.phases.protocol import Stage
 from solvers.problem.problem import Array, Problem
 from solvers.recipe import Recipe
+from solvers.training.imitation import Guess, imitating, scaled_for, stated_guess
 from solvers.verdict.error_equation import correct
 
 # The wavenumber, on an axis mapped to [-1, 1], from which on a first layer of sines is used.
@@ -31,8 +36,14 @@ _MOST_HARMONICS = 16
 _PILOT_WIDTH, _PILOT_POINTS, _PILOT_STEPS, _PILOTS = 12, 256, 8, 4
 _SCALE_SLACK = 3.0
 _MOST_SHRINKING = 1e-2
-_REACH = 1.5
+_FIRST_LAYER_SCALE = 1.5
 _SINES_FROM = 1.5
+
+
+class Start(NamedTuple):
+    piece: Piece
+    first_layer_scale: Array
+    """The largest first-layer weight that a new unit should give each feature."""
 
 
 def survey(problem: Problem, box: Box, sampler: Sampler, before: Fields | None) -> tuple[Frame, Array]:
@@ -50,10 +61,6 @@ def _samples(frame: Frame, sampler: Sampler, before: Fields | None) -> list[Rows
     return [rows for rows in samples if len(rows) and rows.term.kind != "interface"]
 
 
-def _along_features(frame: Frame, waves: Array) -> Array:
-    return np.array([0.0 if axis is None else waves[axis] for axis in frame.feature_axes])
-
-
 class Builder:
     def __init__(self, problem: Problem, recipe: Recipe, sampler: Sampler, device: torch.device, meter: Meter) -> None:
         self.problem, self.recipe, self.sampler, self.device, self.meter = problem, recipe, sampler, device, meter
@@ -62,55 +69,67 @@ class Builder:
         soft = recipe.conditions == "soft" or self._foreseen.get("jumps")
         self._built_in = () if soft else built_in_conditions(problem)
 
-    def start(self, box: Box, width: int, before: Piece | None) -> tuple[Piece, Array]:
-        """An untrained piece, and the largest first-layer weight that a new unit should give each feature."""
-        frame, waves = survey(self.problem, box, self.sampler, before.field if before else None)
+    def start(self, box: Box, width: int, before: Piece | None, guess: Guess | None = None) -> Start:
+        """It resembles `guess`, which for a first window is by default the file's."""
+        guess = guess or (None if before else stated_guess(self.problem))
+        frame, waves = self.framed(box, self.sampler, before)
+        fourier, scale = self.first_layer(frame, waves)
+        points, _ = self.sampler.locate(frame, self.problem.interior, _PILOT_POINTS)
+        values = guess(points) if guess else None
+        frame = frame if values is None else scaled_for(frame, values)
+        frame = self._rescaled(frame, fourier, scale, before, points, values)
+        sizes = (len(scale), *[width] * self.recipe.depth, frame.outputs)
+        network = network_for(self.recipe, sizes, fourier, self.sampler.rng)
+        return Start(self._untrained(frame, network, scale, points, values), scale)
+
+    def candidate(self, like: Piece, constants: Sequence[float], frequency: float) -> Start:
+        """As `start`, in a frame that is known, from these values of the inferred constants."""
+        frame, rng = like.frame, self.sampler.rng
+        waves = wavenumbers(frame, _samples(frame, self.sampler, None), constants)
+        fourier, scale = self.first_layer(frame, waves, frequency)
+        network = network_for(self.recipe, like.network.sizes, fourier, rng)
+        weights = with_constants(self.problem, network.initial(scale, rng), constants)
+        return Start(Piece(frame, network, weights.to(self.device)), scale)
+
+    def framed(self, box: Box, sampler: Sampler, before: Piece | None) -> tuple[Frame, Array]:
+        """The surveyed frame with all its features and built-in conditions, and a wavenumber for each axis."""
+        frame, waves = survey(self.problem, box, sampler, before.field if before else None)
         periodic = [wave for wave, axis in zip(waves, self.problem.axes, strict=True) if axis.periodic]
         harmonics = max(1, round(max(periodic, default=0) / np.pi * 0.5), round(self.recipe.frequency))
         built_in = tuple(index for index in self._built_in if frame.share_of(self.problem.conditions[index].place))
-        frame = replace(frame, built_in=built_in, harmonics=min(_MOST_HARMONICS, harmonics), **self._foreseen)
+        return replace(frame, built_in=built_in, harmonics=min(_MOST_HARMONICS, harmonics), **self._foreseen), waves
 
-        along = _along_features(frame, waves)
-        fourier = self.recipe.features == "fourier" or (self.recipe.features == "auto" and along.max() > _OSCILLATORY)
-        reach = self.recipe.frequency * np.maximum(_REACH / np.sqrt(len(along) / 2), along * fourier)
-        frame = self._rescaled(frame, fourier, reach, before)
-        return self._random(frame, (width,) * self.recipe.depth, fourier, reach), reach
+    def first_layer(self, frame: Frame, waves: Array, frequency: float | None = None) -> tuple[bool, Array]:
+        """Whether it is of sines, and its scale: the recipe's, or with a `frequency` of its own."""
+        along = np.array([0.0 if axis is None else waves[axis] for axis in frame.feature_axes])
+        sines = along.max() > _OSCILLATORY or (frequency or 0) > _SINES_FROM
+        fourier = bool(self.recipe.features == "fourier" or (self.recipe.features == "auto" and sines))
+        scale = np.maximum((frequency or 1) * _FIRST_LAYER_SCALE / np.sqrt(len(along) / 2), along * fourier)
+        return fourier, scale if frequency else self.recipe.frequency * scale
 
-    def restart(self, like: Piece, entries: Array, frequency: float) -> tuple[Piece, Array]:
-        """As `start`, in a frame that is known, from these entries for the inferred constants."""
-        tail, frame = like.weights.new_tensor(entries), like.frame
-        constants = [float(value) for value in inferred_values(self.problem, tail)[0].values()]
-        along = _along_features(frame, wavenumbers(frame, _samples(frame, self.sampler, None), constants))
-        sines = frequency > _SINES_FROM or along.max() > _OSCILLATORY
-        fourier = self.recipe.features == "fourier" or (self.recipe.features == "auto" and sines)
-        reach = np.maximum(frequency * _REACH / np.sqrt(len(along) / 2), along * fourier)
-        piece = self._random(frame, like.network.sizes[1:-1], fourier, reach)
-        piece.weights[piece.network.size :] = tail
-        return piece, reach
+    def points_for(self, network: Network) -> int:
+        """The recipe's points, and more in proportion for a network that is wider than the recipe's."""
+        inputs, *hidden, outputs = network.sizes
+        usual = Mlp((inputs, *[self.recipe.width] * len(hidden), outputs))
+        return round(self.recipe.points / usual.size * Mlp(network.sizes).size)
 
-    def network_size(self, width: int, like: Piece) -> int:
-        return Mlp((like.network.sizes[0], *[width] * self.recipe.depth, like.network.sizes[-1])).size
+    def _untrained(self, frame: Frame, network: Network, scale: Array, points: Array, values: Array | None) -> Piece:
+        weights = with_constants(self.problem, network.initial(scale, self.sampler.rng))
+        piece = Piece(frame, network, weights.to(self.device))
+        return piece if values is None else imitating(piece, points, values, self.meter)
 
-    def _random(self, frame: Frame, widths: tuple[int, ...], fourier: bool, reach: Array) -> Piece:
-        network = Mlp((len(reach), *widths, frame.outputs), bool(fourier))
-        weights = network.initial(reach, self.sampler.rng)
-        return Piece(
-            frame, network, torch.cat([weights, weights.new_zeros(len(self.problem.inferred))]).to(self.device)
-        )
-
-    def _rescaled(self, frame: Frame, fourier: bool, reach: Array, before: Piece | None) -> Frame:
+    def _rescaled(
+        self, frame: Frame, fourier: bool, scale: Array, before: Piece | None, points: Array, guessed: Array | None
+    ) -> Frame:
         """Dominant balance can be far off, so a tiny network is fitted roughly, and its fields are measured."""
-        points, _ = self.sampler.locate(frame, self.problem.interior, _PILOT_POINTS)
-        first = np.array(frame.scales)
+        first, fields = np.array(frame.scales), before.field if before else None
+        network = Mlp((len(scale), _PILOT_WIDTH, _PILOT_WIDTH, frame.outputs), fourier)
         for _ in range(_PILOTS):
-            piece = self._random(frame, (_PILOT_WIDTH,) * 2, fourier, reach)
+            piece = self._untrained(frame, network, scale, points, guessed)
             balance = Balance(frame, piece.constants)
-            fields = before.field if before else None
-            loss = Loss(
-                piece.network, balance, _PILOT_POINTS, torch.float64, self.device, self.sampler, self.meter, fields
-            )
+            loss = Loss(network, balance, _PILOT_POINTS, torch.float64, self.device, self.sampler, self.meter, fields)
             loss.validate(piece.weights, redraw=True)
-            *_, last = islice(gauss_newton(loss, piece.weights, Context(self.recipe, dict)), _PILOT_STEPS)
+            *_, last = islice(GaussNewton(held_steps=0).steps(loss, piece.weights, Stage()), _PILOT_STEPS)
             piece = replace(piece, weights=last.weights)
             # Where the scales are far too small, the fit crawls, but its linearisation sees the whole way.
             corrections = correct(piece, before, self.sampler, self.meter)

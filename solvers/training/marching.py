@@ -5,18 +5,12 @@ import sympy
 from solvers.loss.terms import time_orders
 from solvers.network.known import flips
 from solvers.problem.problem import Problem
+from solvers.training.spans import BUDGET_SHARE, HOPELESS, Attempt, Course, Plan, next_plan
 from solvers.training.trainer import Trainer
-from solvers.training.transients import Transients
+from solvers.training.transients import transient_share
+from solvers.training.window import Window
 
-# The estimated error at which the whole range, or a part of it, is good enough to refine.
-_WHOLE_GOAL, _WINDOW_GOAL = 5e-3, 3e-3
-_HOPELESS, _ROUGH = 0.03, 0.3
-_BUDGET_SHARE = 0.7
-_WIDENING = 1.1
-_MOST_WINDOWS = 256
-# A stiff start may need a tiny first window, and gets this share of the budget to look for it.
-_SHORTEST_FIRST, _FIRST_SHARE = 1e-6, 0.15
-_TRANSIENTS_SHARE = 0.5
+_ROUGH = 0.3
 
 
 def can_march(problem: Problem) -> bool:
@@ -36,48 +30,33 @@ def _levels(problem: Problem) -> list[sympy.Expr]:
     return [*(switch.level for switch in problem.switches), *tests, *teeth]
 
 
-def march(trainer: Trainer, method: str) -> None:
-    """Cover the time range roughly, starting from one window over all of it. One that resists is cut short."""
-    time, clock = trainer.problem.time, trainer.clock
+def march(trainer: Trainer, windows: list[Window]) -> list[Window]:
+    """Cover the time range roughly, going on from the last of these windows. One that resists is cut short."""
+    problem, clock, time = trainer.problem, trainer.clock, trainer.problem.time
     assert time is not None
-    axis, window = trainer.problem.axes[time], trainer.windows[0]
-    whole, width = axis.high - axis.low, float(trainer.recipe.width)
-    switching = flips(_levels(trainer.problem), time, axis)
-    transients = Transients(time)
+    axis, (*done, window) = problem.axes[time], windows
+    course = Course(axis.low, axis.high, tuple(flips(_levels(problem), time, axis)), len(problem.axes) > 1)
+    plan = Plan(*window.best.box[time], width=window.best.network.sizes[1], index=len(done))
+    # A rough model of the whole range stands until marching has covered it anew.
+    fallback: list[Window] = []
     while True:
-        start, stop = window.best.frame.box[time]
-        length, left, began = stop - start, axis.high - start, clock.work
-        goal = _WHOLE_GOAL if length == whole else _WINDOW_GOAL * (length / whole) ** 0.5
-        settled, stints = trainer.settle(window, method, goal, _BUDGET_SHARE * clock.work_left() * length / left)
-        if trainer.status:
-            return
+        answer = fallback if fallback and plan.stop < course.high else [*done, window]
+        trainer.present(fallback or answer)
+        began, allowance = clock.work, BUDGET_SHARE * clock.work_left() * plan.length / (course.high - plan.start)
+        settled, stints = trainer.settle(window, plan.goal(course), allowance)
+        if trainer.ended or window.diverged:
+            return fallback if fallback and window.score > fallback[0].score else answer
         # A small score alone can be the wrong branch of a growing mode, and is not worth keeping.
-        rough = not settled and window.score < _HOPELESS and trainer.estimate([window]) < _ROUGH
-        # Windows as short as this would just reach the end on what is left of the budget.
-        cost = (clock.work - began) / stints * (min(2, stints) if rough else 1)
-        affordable = left * cost / max(1e-9, _BUDGET_SHARE * clock.work_left())
-        shortest = max(affordable, left / max(1, _MOST_WINDOWS - len(trainer.windows)))
-        if start == axis.low and window.score > goal and clock.used() < _FIRST_SHARE:
-            shortest = whole * _SHORTEST_FIRST
-        shorter = max(length / (4 if window.score > _HOPELESS else 2), shortest)
-        if not settled and clock.used() < _TRANSIENTS_SHARE and len(trainer.windows) < _MOST_WINDOWS / 2:
-            shorter = transients.cut(window.best) or shorter
-        if not settled and shorter < 0.6 * length:
-            if length == whole and rough:
-                trainer.fallback = trainer.model()
-            trainer.windows.pop()
-            # Where shorter windows have not helped, the trouble may lie in space.
-            length, width = shorter, width * (_WIDENING if length < whole / 10 and len(trainer.problem.axes) > 1 else 1)
-        elif stop == axis.high:
-            return
-        else:
-            longer = length * (1.5 if settled and stints == 1 else 1)
-            start, length = stop, max(longer, min(shortest, 3 * length), transients.next_length(length))
-        # Windows end where the equations switch, if the budget can pay for that.
-        ahead = [flip for flip in switching if flip > start + whole * _SHORTEST_FIRST]
-        too_near = min(shortest, length) / 4 if len(ahead) * shortest > axis.high - start else 0
-        end = next((flip for flip in ahead if flip > start + too_near), axis.high)
-        count = max(1, round((end - start) / length))
-        stop = end if count == 1 else start + (end - start) / count
-        trainer.note("window", start=start, stop=stop)
-        window = trainer.add_window(round(width), (start, stop))
+        rough = not settled and window.score < HOPELESS and trainer.estimate([window]).relative < _ROUGH
+        transient = None if settled else transient_share(window.best, time)
+        spent = clock.work - began
+        attempt = Attempt(settled, window.score, stints, spent, clock.work_left(), clock.used(), rough, transient)
+        if (following := next_plan(course, plan, attempt)) is None:
+            return answer
+        if following.index > plan.index:
+            done.append(window)
+        elif rough and plan.length == course.length:
+            fallback = [window]
+        plan, before = following, done[-1] if done else None
+        trainer.note("window", start=plan.start, stop=plan.stop)
+        window = trainer.window(trainer.start(round(plan.width), (plan.start, plan.stop), before), before)

@@ -5,15 +5,18 @@ from dataclasses import dataclass, replace
 import torch
 
 from solvers.compute.device import choose_device
+from solvers.compute.memory import freed_memory_kept
 from solvers.model.model import Model
+from solvers.phases.choice import phase_for
 from solvers.problem.problem import Problem
 from solvers.progress import Budget, History, Status
 from solvers.recipe import Recipe
 from solvers.training.growth import refine
 from solvers.training.marching import can_march, march
-from solvers.training.rescuing import METHOD, rescue_constants
-from solvers.training.restarts import restart_if_lost
+from solvers.training.multistart import Choice, multistart
+from solvers.training.resuming import check_start, resumed
 from solvers.training.trainer import Trainer, Watch
+from solvers.training.window import Window
 from solvers.verdict.estimate import Estimate
 
 DEFAULT_SECONDS = 50.0
@@ -39,27 +42,55 @@ def train(
     seed: int = 0,
     device: "str | torch.device" = "auto",
     watch: Watch | None = None,
+    start: Model | None = None,
 ) -> Run:
-    """The opening phases run on the whole domain. The last one marches and grows, where the recipe allows that."""
+    """The opening phases run on the whole domain. The last one marches and grows, where the recipe allows that.
+
+    From a `start`, only the last phase runs.
+    """
     if budget.work is None and budget.seconds is None:
         budget = replace(budget, seconds=DEFAULT_SECONDS, tol=budget.tol or DEFAULT_TOLERANCE)
-    with torch.inference_mode():
-        trainer = Trainer(problem, recipe, budget, seed, choose_device(device), watch)
-        window, whole = trainer.add_window(recipe.width), sum(phase.share for phase in recipe.phases)
-        for index, phase in enumerate(recipe.phases, 1):
-            if trainer.status:
-                break
-            trainer.note("phase", method=phase.method)
-            window.context.last = index == len(recipe.phases)
-            if not window.context.last:
-                trainer.fit(window, phase.method, until=trainer.clock.used() + phase.share / whole)
-                continue
-            if recipe.march and can_march(problem):
-                march(trainer, phase.method)
-            elif recipe.grow and problem.inferred and problem.data is not None and phase.method == METHOD:
-                rescue_constants(trainer)
-            elif recipe.grow and not can_march(problem):
-                restart_if_lost(trainer, phase.method)
-            refine(trainer, phase.method)
-    status, clock = trainer.status or "stalled", trainer.clock
-    return Run(trainer.model(), trainer.history, status, clock.work, clock.seconds, trainer.final_estimate)
+    # A bad option of a late phase must not wait for its turn.
+    for phase in recipe.phases:
+        phase_for(phase, recipe)
+    if start:
+        check_start(problem, start)
+    with torch.inference_mode(), freed_memory_kept():
+        trainer, choice = Trainer(problem, recipe, budget, seed, choose_device(device), watch), None
+        windows = resumed(trainer, start, can_march(problem)) if start else [_opened(trainer)]
+        trainer.present(windows)
+        if not (trainer.ended or windows[0].diverged):
+            trainer.note("phase", method=recipe.phases[-1].method)
+            windows, choice = _covered(trainer, windows)
+        ending = refine(trainer, windows)
+    model = (
+        replace(trainer.model(), alternatives=choice.alternatives, stable=choice.stable) if choice else trainer.model()
+    )
+    return Run(model, trainer.history, ending.status, trainer.clock.work, trainer.clock.seconds, ending.estimate)
+
+
+def _opened(trainer: Trainer) -> Window:
+    """One window over the whole domain, after all the phases but the last."""
+    *openings, last = phases = trainer.recipe.phases
+    window = trainer.window(trainer.start(trainer.recipe.width))
+    trainer.present([window])
+    for phase in openings:
+        if trainer.ended or window.diverged:
+            break
+        trainer.note("phase", method=phase.method)
+        until = trainer.clock.used() + phase.share / sum(each.share for each in phases)
+        trainer.begin(window, phase, until)
+        trainer.fit(window, until=until)
+    trainer.begin(window, last)
+    return window
+
+
+def _covered(trainer: Trainer, windows: list[Window]) -> tuple[list[Window], Choice | None]:
+    """Windows that cover the domain roughly, and on the right branch."""
+    if can_march(trainer.problem):
+        marching = trainer.recipe.march or trainer.model().coverage < 1
+        return march(trainer, windows) if marching else windows, None
+    if not trainer.recipe.may_restart:
+        return windows, None
+    choice = multistart(trainer, windows[0])
+    return [choice.window], choice

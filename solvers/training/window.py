@@ -1,6 +1,7 @@
-"""One window of time in training: its loss, its optimiser's state and its best piece so far."""
+"""One window of time in training: its loss, its phase and its best piece so far."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import torch
@@ -9,40 +10,55 @@ from torch import Tensor
 from solvers.loss.loss import Loss
 from solvers.loss.scaling import Balance
 from solvers.model.piece import Piece
-from solvers.phases import phase_named
-from solvers.phases.protocol import Context, Step
+from solvers.phases.protocol import Phase, Stage, Step
 from solvers.problem.algebra.symbols import Jet
 from solvers.problem.problem import Array
-from solvers.training.builder import Builder
+from solvers.training.builder import Builder, Start
 
 
 class Window:
     best: Piece
+    score: float
     weights: Tensor
     """Where the optimiser is now."""
-    score: float
     loss: Loss
-    _running: tuple[str, Iterator[Step]] | None
+    method: str
+    _running: Iterator[Step] | None
 
-    def __init__(self, builder: Builder, context: Context, start: tuple[Piece, Array], before: "Window | None") -> None:
-        self._builder, self.context, self.before = builder, context, before
-        self.best, self._reach = start
+    def __init__(self, builder: Builder, start: Start, before: "Window | None", precise: bool = False) -> None:
+        """`precise` is for a piece that is already trained, and that float32 would spoil."""
+        self._builder, self.before = builder, before
+        self.best, self.first_layer_scale = start
         self._data_weight = 1.0
-        recipe = builder.recipe
-        self._rows_a_weight = recipe.points / builder.network_size(recipe.width, self.best)
-        self._prepare(torch.float64 if recipe.precision == "float64" else torch.float32)
+        self.diverged = False
+        self.updates: Sequence[Tensor] = ()
+        """The latest changes that a gradient method made."""
+        self._plateau = False
+        precision = builder.recipe.precision
+        self._prepare(torch.float64 if precision == "float64" or (precise and precision == "auto") else torch.float32)
 
     def field(self, points: Array, jet: Jet) -> Array:
         return self.best.field(points, jet)
 
-    def steps(self, method: str) -> Iterator[Step]:
-        """The phase's steps, going on from where they were left if it is the same phase."""
-        if self._running is None or self._running[0] != method:
-            self._running = method, self._run(method)
-        return self._running[1]
+    def begin(self, method: str, phase: Phase, stage: Stage) -> None:
+        """From now on the steps are this phase's."""
+        self.method, self._phase, self._running = method, phase, None
+        self._stage = replace(stage, plateau=self.updates) if self._plateau else stage
 
-    def _run(self, method: str) -> Iterator[Step]:
-        yield from phase_named(method)(self.loss, self.weights, self.context)
+    def steps(self) -> Iterator[Step]:
+        """The phase's steps, going on from where they were left. They end where the loss is no longer a number."""
+        self._running = self._running or self._run()
+        return self._running
+
+    def _run(self) -> Iterator[Step]:
+        for step in self._phase.steps(self.loss, self.weights, self._stage):
+            if not math.isfinite(step.loss):
+                self.diverged = True
+                break
+            self.weights = step.weights
+            if step.updates:
+                self.updates, self._plateau = step.updates, step.plateau
+            yield step
         # A phase that gave up starts afresh when asked again, since what is handed over may have changed.
         self._running = None
 
@@ -56,10 +72,13 @@ class Window:
         """For when the loss has changed under the weights: what the window before hands over, say."""
         self.score = self.loss.validate(self.best.weights, redraw=True)
 
-    def widen(self, width: int) -> None:
-        network, weights = self.best.network.widened(self.best.weights, width, self._reach, self._builder.sampler.rng)
-        self.best = Piece(self.best.frame, network, weights)
-        self._prepare(self.loss.dtype)
+    def widen(self, width: int) -> bool:
+        """False if the network is of a kind that cannot grow."""
+        wider = self.best.network.widened(self.best.weights, width, self.first_layer_scale, self._builder.sampler.rng)
+        if wider:
+            self.best = Piece(self.best.frame, *wider)
+            self._prepare(self.loss.dtype)
+        return bool(wider)
 
     def rebalance(self) -> None:
         """Weigh the terms by the constants as they are now, on the full number of points."""
@@ -67,7 +86,7 @@ class Window:
 
     def discount_data(self, weight: float) -> bool:
         """Give the measurements less say than the equations. True if they had more until now."""
-        changed = self.best.frame.problem.data is not None and weight < self._data_weight
+        changed = self.best.problem.data is not None and weight < self._data_weight
         if changed:
             self._data_weight = weight
             self._prepare(self.loss.dtype)
@@ -78,7 +97,7 @@ class Window:
         self.loss = Loss(
             piece.network,
             Balance(piece.frame, piece.constants, builder.recipe.weight_ratio, self._data_weight),
-            round(self._rows_a_weight * piece.network.size),
+            builder.points_for(piece.network),
             dtype,
             builder.device,
             builder.sampler,
