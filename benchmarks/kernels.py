@@ -16,7 +16,7 @@ import torch
 from benchmarks.runs import alone, pin
 from solvers.compute.device import CPU
 from solvers.compute.linalg import lower_gram
-from solvers.phases.gauss_newton import gauss_newton
+from solvers.compute.memory import freed_memory_kept
 from solvers.problem.load import load_problem
 from solvers.progress import Budget
 from solvers.recipe import BUILT_IN
@@ -28,7 +28,8 @@ SMALL, LARGE = {"width": 20, "depth": 3, "points": 2560}, {"width": 70, "depth":
 
 def window_of(**knobs: object) -> Window:
     recipe = BUILT_IN["hybrid"].with_knobs(knobs)
-    return Trainer(load_problem("burgers"), recipe, Budget(work=1), 0, CPU, None).add_window(recipe.width)
+    trainer = Trainer(load_problem("burgers"), recipe, Budget(work=1), 0, CPU, None)
+    return trainer.window(trainer.start(recipe.width))
 
 
 def best_seconds(function: Callable[[], object], repeat: int = 20) -> float:
@@ -68,11 +69,11 @@ def gradient(size: dict) -> str:
 
 
 def product_share(width: int) -> str:
-    window = window_of(width=width, depth=5, points=10 * width**2, precision="float64")
+    window = window_of(width=width, depth=5, points=10 * width**2, precision="float64", polish="gauss-newton")
     weights, rows = len(window.weights), window.loss.batch.size
     square = np.ones((1500, 1500))
     rate = max(2 * 1500**3 / best_seconds(lambda m=m: m @ m, 3) for m in (square, torch.from_numpy(square)))
-    steps = gauss_newton(window.loss, window.weights, window.context)
+    steps = window.steps()
     step = best_seconds(lambda: next(steps), 5)
     jacobian = torch.ones(weights, rows, dtype=torch.float64)
     return (
@@ -83,8 +84,8 @@ def product_share(width: int) -> str:
 
 
 def peak_memory(method: str, points: int) -> str:
-    window = window_of(**LARGE | {"points": points, "precision": "float64"})
-    list(islice(window.steps(method), 1 if method == "adam" else 2))
+    window = window_of(**LARGE | {"points": points, "precision": "float64", "polish": method})
+    list(islice(window.steps(), 1 if method == "adam" else 2))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     return f"Peak memory, {method}, {window.best.network.size:,} parameters, {points:,} points: {peak:.2f} GB"
 
@@ -93,7 +94,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--core", type=int, default=0)
     pin(parser.parse_args().core)
-    report()
+    with freed_memory_kept():
+        report()
 
 
 def report() -> None:

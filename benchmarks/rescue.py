@@ -12,16 +12,13 @@ from benchmarks.inverse_problems import CASES, drawn, truth
 from benchmarks.runs import Results, Row, pin
 from solvers.progress import Budget
 from solvers.recipe import Recipe
-from solvers.training.rescuing import METHOD
-from solvers.training.restarts import restart_if_lost
+from solvers.training.proposals import fresh_starts
 from solvers.training.train import train
 from solvers.verdict.verdict import judge
 
 FAILED = 0.1
 ARMS = {
-    "fresh starts": lambda: patch(
-        "solvers.training.train.rescue_constants", lambda trainer: restart_if_lost(trainer, METHOD)
-    ),
+    "fresh starts": lambda: patch("solvers.training.multistart.other_constants", fresh_starts),
     "rescue": nullcontext,
     "blind draws": lambda: patch("cma.CMAEvolutionStrategy.tell"),
 }

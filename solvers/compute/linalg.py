@@ -4,17 +4,18 @@ import torch
 from scipy.linalg import blas, get_lapack_funcs
 from torch import Tensor
 
-_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+from solvers.compute import onednn
+
 _THINNEST = 12
 _GRAM_PANELS = 6
 _SMALLEST_PANEL = 96
 
 
 def inner(left: Tensor, right: Tensor) -> Tensor:
-    """left @ right.mT. In float32, oneDNN's kernels use AVX-512 where torch's default ones do not: twice the rate."""
+    """left @ right.mT. Where oneDNN pays, it has twice the rate."""
     suits = left.is_cpu and left.dtype == torch.float32 and left.ndim == right.ndim == 2
-    if _ONEDNN and suits and min(*left.shape, len(right)) >= _THINNEST:
-        return torch.ops.mkldnn._linear_pointwise(left, right, None, "none", [], "")
+    if onednn.PAYS and suits and min(*left.shape, len(right)) >= _THINNEST:
+        return onednn.inner(left, right)
     return left @ right.mT
 
 

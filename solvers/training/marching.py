@@ -40,12 +40,13 @@ def march(trainer: Trainer, windows: list[Window]) -> list[Window]:
     # A rough model of the whole range stands until marching has covered it anew.
     fallback: list[Window] = []
     while True:
-        answer = fallback if fallback and plan.stop < course.high else [*done, window]
+        answer = [*done, window]
         trainer.present(fallback or answer)
         began, allowance = clock.work, BUDGET_SHARE * clock.work_left() * plan.length / (course.high - plan.start)
         settled, stints = trainer.settle(window, plan.goal(course), allowance)
         if trainer.ended or window.diverged:
-            return fallback if fallback and window.score > fallback[0].score else answer
+            covered = plan.stop == course.high and window.score < HOPELESS
+            return answer if covered else fallback or answer
         # A small score alone can be the wrong branch of a growing mode, and is not worth keeping.
         rough = not settled and window.score < HOPELESS and trainer.estimate([window]).relative < _ROUGH
         transient = None if settled else transient_share(window.best, time)

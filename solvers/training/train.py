@@ -88,7 +88,7 @@ def _opened(trainer: Trainer) -> Window:
 def _covered(trainer: Trainer, windows: list[Window]) -> tuple[list[Window], Choice | None]:
     """Windows that cover the domain roughly, and on the right branch."""
     if can_march(trainer.problem):
-        marching = trainer.recipe.march or trainer.model().coverage < 1
+        marching = trainer.model().coverage < 1 or (trainer.recipe.march and len(windows) == 1)
         return march(trainer, windows) if marching else windows, None
     if not trainer.recipe.may_restart:
         return windows, None

@@ -1,5 +1,7 @@
 """Problems stated in place, and the parts of a training run that tests need alone."""
 
+from pathlib import Path
+
 import numpy as np
 import tomli_w
 import torch
@@ -12,6 +14,8 @@ from solvers.problem.load import load_problem, parse_problem
 from solvers.problem.problem import Source
 from solvers.recipe import Recipe
 from solvers.training.builder import Builder
+
+CODE = {"own_code.py": Path(__file__).with_name("own_code.py").read_text()}
 
 
 def stated(equations, conditions, domain, unknowns="u", files=None, **more):

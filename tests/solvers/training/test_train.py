@@ -101,7 +101,7 @@ def test_a_tolerance_stops_the_run_once_it_is_met():
 
 def test_estimating_a_large_networks_error_does_not_overrun_the_budget():
     trainer = Trainer(heat(), Recipe(width=24, depth=6), Budget(work=1), 0, torch.device("cpu"), None)
-    trainer.estimate([trainer.add_window(24)])
+    trainer.estimate([trainer.window(trainer.start(24))])
     assert trainer.clock.work < 1
 
 

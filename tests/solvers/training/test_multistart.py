@@ -5,8 +5,8 @@ import pytest
 
 from solvers.progress import Budget
 from solvers.recipe import Recipe
-from solvers.training import train as training
 from solvers.training.aliasing import outruns_readings
+from solvers.training.train import train
 from solvers.training.trainer import Trainer
 from tests.support.problems import stated
 
@@ -19,8 +19,8 @@ def spring(times, guess, frequency=4.0, positive=True):
     return stated("u'' + k*u = 0", ["u = 1 at t = 0", "u' = 0 at t = 0"], {"t": [0, 6]}, **more)
 
 
-def trained(problem, work=8):
-    return training.train(problem, Recipe(), Budget(work=work, tol=1e-2))
+def trained(problem, work=8, **knobs):
+    return train(problem, Recipe(**knobs), Budget(work=work, tol=1e-2))
 
 
 def rescues(run):
@@ -28,14 +28,13 @@ def rescues(run):
 
 
 @pytest.mark.parametrize("positive", [True, False])
-def test_the_rescue_finds_a_frequency_that_descent_misses(positive, monkeypatch):
+def test_the_rescue_finds_a_frequency_that_descent_misses(positive):
     problem = spring(SCATTERED, 3.0, positive=positive)
     run = trained(problem)
     (rescue,) = rescues(run)
     assert run.model.inferred["k"] == pytest.approx(16, rel=1e-3)
     assert rescue["loss_after"] < 1e-3 * rescue["loss_before"]
-    monkeypatch.setattr(training, "rescue_constants", lambda trainer: None)
-    assert trained(problem, work=1).model.inferred["k"] < 8
+    assert trained(problem, work=1, restarts=False).model.inferred["k"] < 8
 
 
 def test_a_good_guess_needs_no_rescue():
@@ -53,9 +52,9 @@ def test_a_candidate_that_diverges_does_not_end_the_run(monkeypatch):
     fit = Trainer.fit
 
     def diverging(trainer, window, *arguments, **options):
-        if window is trainer.windows[0]:
+        if window.best is trainer.model().pieces[0]:
             return fit(trainer, window, *arguments, **options)
-        trainer.status = "diverged"
+        window.diverged = True
 
     monkeypatch.setattr(Trainer, "fit", diverging)
     run = trained(spring(SCATTERED, 3.0), work=1)
