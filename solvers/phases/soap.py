@@ -14,8 +14,8 @@ Decay = Annotated[float, Field(ge=0, lt=1)]
 @dataclass
 class Soap(Borrowed):
     _CALLS_A_TENSOR: ClassVar[int] = 80
-    betas: tuple[Decay, Decay] = (0.95, 0.99)
-    precondition_frequency: PositiveInt = 5
+    betas: tuple[Decay, Decay] = (0.95, 0.95)
+    precondition_frequency: PositiveInt = 10
 
     def __post_init__(self) -> None:
         options = {"betas": self.betas, "precondition_frequency": self.precondition_frequency}

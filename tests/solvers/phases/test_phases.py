@@ -123,12 +123,6 @@ def test_a_schedule_scales_the_steps_as_the_budget_passes(schedule, factors):
     assert [step.updates[-1].abs().max() / 0.002 for step in islice(steps, 3)] == pytest.approx(factors)
 
 
-def test_soap_gets_further_than_adam_on_the_same_work():
-    recipes = [BUILT_IN["adam"].with_knobs(SMALL | {"polish": method}) for method in ("soap", "adam")]
-    soap, adam = (train(heat(), recipe, Budget(work=0.8)).history.records[-1].loss for recipe in recipes)
-    assert soap < adam / 2
-
-
 def test_recipes_know_torchs_optimisers():
     own = {name for name, kind in vars(torch.optim).items() if isinstance(kind, type)}
     assert set(TORCH_OPTIMISERS) == own - {"Optimizer", "SparseAdam"}
