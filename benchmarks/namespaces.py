@@ -57,7 +57,9 @@ def exercise(bench: Bench, postgres: Postgres, outage: float) -> None:
     trusted = here | {"RAY_AUTH_TOKEN": secrets.token_hex(32)}
 
     def node(name: str, *arguments: str) -> None:
-        bench.start(*on(name), PINNSMITH, "cluster", *arguments, env=trusted).says("Ray runtime started")
+        bench.start(*on(name), PINNSMITH, "cluster", *arguments, env=trusted).says(
+            "The head is ready" if "head" in arguments else "Joined the cluster"
+        )
 
     node("head", "head", "--host", ADDRESS["head"])
     node("first", "join", HEAD, "--cpus=1")

@@ -23,13 +23,16 @@ from solvers.progress import History
 from solvers.recipe import BUILT_IN, Recipe
 from study.identity import fingerprint
 from study.objective import Checkpoint, Objective, Result, objective_for
-from study.sampling import derived_seed, pruner_for, sampler_for, too_early_to_prune
+from study.plan import Plan, Timing
+from study.pruning import pruner_for, too_early_to_prune
+from study.sampling import derived_seed, sampler_for
 from study.space import Space
 from study.space_file import load_space
 from study.store import records
 from study.store.artifacts import read_artifact
-from study.store.storage import open_storage, resolve_url
-from study.trial import Plan, Timing
+from study.store.location import resolve_url
+from study.store.storage import open_storage
+from study.tuning import Tuning
 from worker.compare import compare_recipes
 from worker.messages import Placement
 from worker.pool import Pool
@@ -52,15 +55,14 @@ def searched(options: argparse.Namespace, kind: str, seed: int, confirm: bool = 
     """`kind` is default, unpruned (the default's sampler) or random (unpruned too)."""
     problem, space = load_problem(options.problem), load_space(options.space)
     objective = objective_for(problem, options.budget)
+    sampler = random_sampler if kind == "random" else sampler_for
     plan = Plan(
         resolve_url(options.storage),
         f"{problem.name} {space.name} {kind} budget {options.budget:g} seed {seed}",
-        space,
-        objective if kind == "default" else Unpruned(objective),
+        Tuning(space, objective if kind == "default" else Unpruned(objective), sampler_for=sampler),
         options.trials,
         seed,
         Timing(defaults.GRACE),
-        random_sampler if kind == "random" else sampler_for,
     )
     settings = records.Settings(
         problem.name, fingerprint(problem.source), space.as_json(), options.budget, seed, objective.scoring
@@ -120,7 +122,7 @@ def random(options: argparse.Namespace) -> None:
 def winner(options: argparse.Namespace) -> None:
     """The seeds here are neither the trials' nor those that chose the winner."""
     study = searched(options, "default", 0, confirm=True)
-    params = study.trials[records.confirmed(study)[0].number].params
+    params = study.trials[records.standings(study)[0].number].params
     recipes = {"auto": BUILT_IN["auto"], "winner": load_space(options.space).base.with_knobs(params)}
     objective = objective_for(load_problem(options.problem), options.budget)
     with Pool(Placement(options.ray, options.workers), defaults.GRACE) as pool, progress_display() as show:

@@ -12,6 +12,7 @@ _HOMES = {
     "solve": "pinnsmith.api.solve",
     "load": "pinnsmith.api.solve",
     "search": "pinnsmith.api.search",
+    "compare": "pinnsmith.api.compare",
     "InputError": "solvers.errors",
     "ServiceError": "study.errors",
 }
@@ -30,7 +31,11 @@ def _claim(package: str) -> None:
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    for package in ("solvers", "dashboards", *(("study", "worker") if name in ("search", "ServiceError") else ())):
+    for package in (
+        "solvers",
+        "dashboards",
+        *(("study", "worker") if name in ("search", "compare", "ServiceError") else ()),
+    ):
         _claim(package)
     return getattr(import_module(_HOMES[name]), name)
 

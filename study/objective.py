@@ -1,15 +1,16 @@
 """What a trial runs: one training, scored along the way on a grid of counted work that all trials share."""
 
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib import import_module
+from statistics import geometric_mean
 from typing import TYPE_CHECKING, Protocol
 
 from solvers.progress import Budget, History, Record
 from solvers.recipe import Recipe
-from study.sampling import too_early_to_prune
+from study.pruning import too_early_to_prune
 from study.store.records import STEPS, WORST_ERROR, bounded
 
 if TYPE_CHECKING:
@@ -31,12 +32,22 @@ class Result:
     curve: list[tuple[float, float]] = field(default_factory=list)
     history: History = field(default_factory=History)
     model: bytes | None = None
+    parts: Mapping[str, "Result"] = field(default_factory=dict)
+    """Each problem's own result, where there are several."""
 
 
 class Objective(Protocol):
     """Travels to the workers by pickle."""
 
+    @property
+    def budget(self) -> float: ...
+
     def __call__(self, recipe: Recipe, seed: int, device: str, checkpoint: Checkpoint) -> Result: ...
+
+    def with_budget(self, budget: float) -> "Objective": ...
+
+    def doubts(self, model: bytes) -> list[str]:
+        """Why a model that it has trained is not trusted; empty if it is."""
 
 
 def train_whole(recipe: Recipe, seed: int, objective: Objective, worker: str, device: str) -> Result:
@@ -99,12 +110,59 @@ class PinnObjective:
         history = _thinned(run.history)
         return Result(curve[-1][1], run.status, float(run.work), run.seconds, curve, history, run.model.to_bytes())
 
+    def with_budget(self, budget: float) -> "PinnObjective":
+        changed = replace(self, budget=budget)
+        vars(changed)["problem"] = self.problem  # reading it again can take longer than a short trial
+        return changed
+
+    def doubts(self, model: bytes) -> list[str]:
+        from solvers.model.model import Model
+        from solvers.solution import Solution
+
+        return Solution.assess(Model.from_bytes(model), History(), Recipe(), {}).result["reasons"]
+
     def _score(self, model: "Model") -> float:
         from solvers.verdict.score import residual_score
 
         if self.reference is None:
             return bounded(residual_score(model))
         return bounded(self.reference.error(model.values(self.reference.samples.points)))
+
+
+@dataclass(frozen=True)
+class SeveralProblems:
+    """Trains one recipe on each problem in turn, each with the whole budget. The error is their geometric mean."""
+
+    objectives: tuple[PinnObjective, ...]
+
+    @property
+    def budget(self) -> float:
+        return self.objectives[0].budget
+
+    @property
+    def scoring(self) -> str:
+        kinds = {objective.scoring for objective in self.objectives}
+        return "residual" if "residual" in kinds else kinds.pop() if len(kinds) == 1 else "references"
+
+    def __call__(self, recipe: Recipe, seed: int, device: str, checkpoint: Checkpoint) -> Result:
+        parts: dict[str, Result] = {}
+        curve, status, passed = [], "out of budget", 0
+        for done, objective in enumerate(self.objectives, 1):
+            parts[objective.source.name] = last = train_whole(recipe, seed, objective, "", device)
+            error = WORST_ERROR if last.status == "diverged" else geometric_mean(part.error for part in parts.values())
+            curve.append((sum(part.work for part in parts.values()), error))
+            step = STEPS * done // len(self.objectives)
+            if last.status == "diverged" or (passed < step < STEPS and checkpoint(step, error)):
+                status = last.status if last.status == "diverged" else "stopped"
+                break
+            passed = step
+        return Result(error, status, curve[-1][0], sum(part.seconds for part in parts.values()), curve, parts=parts)
+
+    def with_budget(self, budget: float) -> "SeveralProblems":
+        return SeveralProblems(tuple(objective.with_budget(budget) for objective in self.objectives))
+
+    def doubts(self, model: bytes) -> list[str]:
+        return self.objectives[0].doubts(model)  # a model holds its own problem
 
 
 def _thinned(history: History) -> History:

@@ -5,7 +5,5 @@ from typing import Annotated
 import typer
 
 Study = Annotated[str | None, typer.Option(metavar="NAME", help="The study; needless where only one is stored.")]
-Storage = Annotated[
-    str | None,
-    typer.Option(metavar="URL", help="A SQLite file or a PostgreSQL URL. Else PINNSMITH_STORAGE, else pinnsmith.db."),
-]
+_STORAGE = "A SQLite file, or a PostgreSQL URL or libpq string. Else PINNSMITH_STORAGE, else pinnsmith.db."
+Storage = Annotated[str | None, typer.Option(metavar="URL", help=_STORAGE)]

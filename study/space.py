@@ -108,7 +108,23 @@ def _full(base: Recipe) -> dict[str, BaseDistribution]:
 
 _SHALLOW_SINES = {"features": "fourier", "depth": 2, "width": 14, "points": 500, "weight_ratio": 5.0}
 _QUICK_STEPS = {"depth": 3, "width": 10, "points": 350, "weight_ratio": 5.0}
+_NEWTON_PHASES = [
+    {"method": "adam", "share": 0.12},
+    {"method": "rescue", "share": 0.05},
+    {"method": "gauss-newton", "share": 0.83},
+]
+_HYBRID_NEWTON = BUILT_IN["hybrid"].with_knobs(
+    {"phases": _NEWTON_PHASES, "width": 10, "frequency": 1, "points": 700, "warmup": 50, "patience": 10}
+)
+_NEWTON_RANGES = {
+    "weight_ratio": FloatDistribution(1e-2, 1e6, log=True),
+    "warmup": IntDistribution(20, 100, log=True),
+    "patience": IntDistribution(5, 30, log=True),
+    "population": IntDistribution(8, 32, log=True),
+    "sigma": FloatDistribution(1e-3, 1e-1, log=True),
+}
 SPACES = {
     "hybrid": Space("hybrid", BUILT_IN["hybrid"], _six_knobs(BUILT_IN["hybrid"])),
+    "hybrid-newton": Space("hybrid-newton", _HYBRID_NEWTON, _NEWTON_RANGES),
     "full": Space("full", BUILT_IN["auto"], _full(BUILT_IN["auto"]), (_SHALLOW_SINES, _QUICK_STEPS)),
 }

@@ -35,8 +35,8 @@ def load_space(space: str | Path | Space) -> Space:
         try:
             if name not in _KNOBS:
                 close = get_close_matches(name, _KNOBS, n=1)
-                hint = f"Did you mean {close[0]}?" if close else f"The knobs are {', '.join(_KNOBS)}."
-                raise InputError("no such knob", hint=hint)
+                hint = f"Did you mean {close[0]}?" if close else f"The hyperparameters are {', '.join(_KNOBS)}."
+                raise InputError("no such hyperparameter", hint=hint)
             if isinstance(entry, dict | list):
                 knobs[name] = _distribution(name, _by_name(entry, path) if isinstance(entry, dict) else entry, base)
             else:
@@ -78,7 +78,7 @@ def _distribution(name: str, entry: dict[str, Any] | list[Any], base: Recipe) ->
         raise InputError("this is neither a range nor a list of choices", hint=_FORMS)
     low, high = (_checked(name, entry[end], base) for end in ("low", "high"))
     if type(low) not in (int, float):
-        raise InputError("this knob is not a number", hint="List its choices.")
+        raise InputError("this hyperparameter is not a number", hint="List its choices.")
     if low >= high:
         raise InputError(f"low ({low}) is not below high ({high})")
     log = entry.get("log", 0 < 10 * low <= high)
@@ -88,7 +88,7 @@ def _distribution(name: str, entry: dict[str, Any] | list[Any], base: Recipe) ->
 
 
 def _refuse_idle_knobs(space: Space, path: Path) -> None:
-    """The importance of a knob that no trial can feel would be noise."""
+    """The importance of a hyperparameter that no trial can feel would be noise."""
     if not space.knobs:
         raise InputError(
             "there is nothing to search", path, hint="Give a range, as in width = { low = 16, high = 64 }."
@@ -96,4 +96,6 @@ def _refuse_idle_knobs(space: Space, path: Path) -> None:
     recipes = [space.base.with_knobs(structure) for structure in space.structures()]
     for name in space.knobs:
         if not any(acts(name, recipe) for recipe in recipes):
-            raise InputError("no recipe in this space uses this knob", path, name, "Remove it, or choose another base.")
+            raise InputError(
+                "no recipe in this space uses this hyperparameter", path, name, "Remove it, or choose another base."
+            )

@@ -1,6 +1,7 @@
 """A worker: one Ray actor that runs job after job."""
 
 import gc
+import os
 import pickle
 from concurrent.futures import Future, wait
 from threading import Thread
@@ -8,7 +9,7 @@ from typing import Any
 
 from ray import tune
 
-from study.errors import ServiceError
+from study.errors import DatabaseAway, ServiceError, UnfitCode, one_line
 from worker.messages import Outcome
 
 
@@ -16,6 +17,8 @@ class Worker(tune.Trainable):
     """The job runs in a thread, so that `step` keeps answering: silence means frozen or cut off."""
 
     def setup(self, config: dict[str, Any], packed: bytes = b"", device: str = "cpu", pulse: float = 1) -> None:
+        if device == "cpu":
+            os.environ["CUDA_VISIBLE_DEVICES"] = ""  # Ray does not hide the cards from a worker that holds none
         # Unpickling loads libraries, which can silence a cold machine for long. Until `setup` ends, that is allowed.
         self.context = pickle.loads(packed)
         gc.freeze()  # so that collecting between jobs takes no time
@@ -40,7 +43,7 @@ class Worker(tune.Trainable):
         gc.collect()  # the last job's tensors
         try:
             outcome.set_result(Outcome(key, pickle.loads(job)(self.context, key, self.device)))
-        except ServiceError as error:
-            outcome.set_result(Outcome(key, failure=str(error), error=error))
+        except (ServiceError, UnfitCode) as error:
+            outcome.set_result(Outcome(key, failure=str(error), error=error, blameless=isinstance(error, DatabaseAway)))
         except BaseException as error:
-            outcome.set_result(Outcome(key, failure=f"{type(error).__name__}: {error}".strip(": \n")[:500]))
+            outcome.set_result(Outcome(key, failure=one_line(error)))

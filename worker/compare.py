@@ -1,6 +1,6 @@
 """Trains recipes by seeds at equal work, on the Ray workers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -17,9 +17,14 @@ from worker.retries import run_batch
 FORMAT = 1
 
 
-def named_recipes(names: Sequence[str]) -> dict[str, Recipe]:
+def named_recipes(given: str | Path | Sequence[str | Path] | Mapping[str, Any]) -> dict[str, Recipe]:
     """A file is known by its stem, unless that is another recipe's name too."""
-    names = [name.strip() for name in names if name.strip()]
+    if isinstance(given, Mapping) and given:
+        return {str(label): load_recipe(recipe) for label, recipe in given.items()}
+    listed = given.split(",") if isinstance(given, str) else [given] if isinstance(given, Path) else given
+    if not isinstance(listed, Iterable) or not all(isinstance(name, str | Path) for name in listed):
+        raise InputError("give names or files, or a dictionary from labels to recipes", key="--recipes")
+    names = [str(name).strip() for name in listed if str(name).strip()]
     if not names or len(set(names)) < len(names):
         raise InputError("name one or more recipes, each once", key="--recipes", hint="For example: adam,hybrid,auto.")
     stems = [Path(name).stem for name in names]

@@ -53,6 +53,8 @@ class Outcome:
     failure: str | None = None
     error: Exception | None = None
     """The job's own exception, where it is one of those that end a search."""
+    blameless: bool = False
+    """The job was lost with Ray or the database, which says nothing about the job."""
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from dataclasses import replace
 from multiprocessing import Pipe
 from typing import Any, Self
 
+from solvers.errors import InputError
 from study.errors import ServiceError
 from worker import environment
 from worker.messages import Handshake, Outcome, Placement, SchedulerMessage
@@ -30,7 +31,8 @@ class Pool:
     """Ray begins to start at once, while the caller prepares. A lost job comes back as such; it is not rerun."""
 
     def __init__(self, placement: Placement, grace: float) -> None:
-        own_ip = None
+        environment.check_system()
+        self._head, own_ip = placement.address, None
         if placement.address is not None:
             address, own_ip = environment.reach(placement.address)
             placement = replace(placement, address=address)
@@ -77,8 +79,8 @@ class Pool:
                 if message.failure is None:
                     self._restarts = 0
         except (EOFError, OSError):
-            ended += [Outcome(key, failure="Ray stopped") for key in self.pending]
-            self._restart()
+            ended += [Outcome(key, failure="Ray stopped", blameless=True) for key in self.pending]
+            self._restart(self._last_words())
         return ended
 
     def close(self) -> None:
@@ -128,16 +130,25 @@ class Pool:
         except (EOFError, OSError):
             raise ServiceError(f"Ray did not start: {self._last_words()}") from None
 
-    def _restart(self) -> None:
-        cause = self._last_words()
+    def _restart(self, cause: str) -> None:
         self.close()
         self._restarts += 1
         if self._restarts > RESTARTS:
             raise ServiceError(f"Ray stopped {self._restarts} times in a row: {cause}")
-        _log.warning("Ray stopped. Starting it again.")
+        _log.warning("Ray stopped. Starting it again." if self._head is None else "The cluster was lost.")
         self.pending.clear()
+        if self._head is not None:
+            address, own_ip = environment.await_head(self._head)
+            self._handshake = Handshake(
+                replace(self._handshake.placement, address=address), own_ip, self._handshake.grace
+            )
         self._launch()
-        self._await_ready()
+        try:
+            self._await_ready()
+        except (InputError, ServiceError) as error:
+            if self._head is None:
+                raise
+            self._restart(str(error))  # a head that is still going down, or not yet up, takes connections too
 
     def _last_words(self) -> str:
         lines = (self._home / "scheduler.log").read_text(errors="replace").strip().splitlines()

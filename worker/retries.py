@@ -3,7 +3,9 @@
 import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import Any
 
+from study.errors import ServiceError, UnfitCode
 from study.store.ledger import ATTEMPTS
 from worker.messages import Outcome
 from worker.pool import Job, Pool
@@ -19,6 +21,8 @@ def run_batch(pool: Pool, jobs: Sequence[Job]) -> Iterator[tuple[int, Outcome]]:
         for outcome in pool.outcomes(timeout=1):
             if (index := waiting.pop(outcome.key, None)) is None:
                 continue
+            if isinstance(outcome.error, UnfitCode):
+                raise outcome.error
             if outcome.failure is not None:
                 failures[index] += 1
                 _log.warning("A run was lost: %s", outcome.failure)
@@ -26,3 +30,10 @@ def run_batch(pool: Pool, jobs: Sequence[Job]) -> Iterator[tuple[int, Outcome]]:
                     waiting[pool.submit(jobs[index])] = index
                     continue
             yield index, outcome
+
+
+def run_one(pool: Pool, job: Job) -> Any:
+    ((_, outcome),) = run_batch(pool, [job])
+    if outcome.failure is not None:
+        raise ServiceError(f"The workers failed {ATTEMPTS} times: {outcome.failure}")
+    return outcome.value

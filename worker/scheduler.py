@@ -39,12 +39,12 @@ def main(pipe: Connection) -> None:
     from worker.tune_runner import run_jobs
 
     try:
-        seats = connect(handshake, lambda note: pipe.send(SchedulerMessage("note", note)))
+        needs = connect(handshake, lambda note: pipe.send(SchedulerMessage("note", note)))
         context, this_machine_only = inbox.get()
         if this_machine_only and handshake.own_ip is not None:
-            seats.resources.update(this_machine())
-        pipe.send(SchedulerMessage("ready", seats.description))
-        run_jobs(context, inbox, pipe.send, closed, seats, handshake.grace)
+            needs.resources.update(this_machine())
+        pipe.send(SchedulerMessage("ready", needs.description))
+        run_jobs(context, inbox, pipe.send, closed, needs, handshake.grace)
     except InputError as error:
         pipe.send(SchedulerMessage("refused", error))
     except Exception:

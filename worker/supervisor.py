@@ -10,10 +10,11 @@ from contextlib import suppress
 import optuna
 from optuna.trial import FrozenTrial, TrialState
 
-from study.errors import DatabaseAway, ServiceError
+from study.errors import ServiceError
+from study.plan import Plan
 from study.store import records
 from study.store.ledger import ATTEMPTS, Ledger
-from study.trial import Plan, run_trial
+from study.trial import run_trial
 from worker.messages import Outcome
 from worker.pool import Pool
 
@@ -26,9 +27,10 @@ _log = logging.getLogger("pinnsmith")
 class Supervisor:
     """Several may serve one study. Each hears of its own workers from Ray, and of the others' by their heartbeats."""
 
-    def __init__(self, plan: Plan, pool: Pool, ledger: Ledger, study: optuna.Study) -> None:
-        self.plan, self.pool, self.ledger, self.study = plan, pool, ledger, study
-        self.trials = study.get_trials(deepcopy=False)
+    def __init__(self, plan: Plan, pool: Pool, ledger: Ledger) -> None:
+        self.plan, self.pool, self.ledger = plan, pool, ledger
+        self.study, self.study_id = optuna.Study(plan.name, ledger), ledger.get_study_id_from_name(plan.name)
+        self.trials = self.study.get_trials(deepcopy=False)
         self._seen = {trial.number for trial in self.trials if trial.state.is_finished()}
         self._failures = self._false_starts = 0
         self._looked, self._steady_since = time.time(), -math.inf
@@ -49,11 +51,11 @@ class Supervisor:
 
     def hand_back(self) -> None:
         """After the workers have been stopped: their trials wait for the next search, at no cost in attempts."""
-        self.ledger.patience.seconds = 0
+        self.ledger.retry.seconds = 0
         with suppress(ServiceError):  # their heartbeats will tell the next search
             self.trials = self.study.get_trials(deepcopy=False)
             for worker in filter(self.pool.owns, self._workers()):
-                self.ledger.release(self.study._study_id, worker)
+                self.ledger.release(self.study_id, worker)
 
     def _workers(self) -> list[str]:
         return [trial.user_attrs[records.WORKER] for trial in self.trials if trial.state == TrialState.RUNNING]
@@ -61,10 +63,9 @@ class Supervisor:
     def _take_back(self, failures: list[Outcome]) -> None:
         unclaimed = None
         for outcome in failures:
-            away = isinstance(outcome.error, DatabaseAway)
-            if outcome.error is not None and not away:
+            if outcome.error is not None and not outcome.blameless:
                 raise outcome.error
-            if not self._release(outcome.key, str(outcome.failure), counted=not away):
+            if not self._release(outcome.key, str(outcome.failure), counted=not outcome.blameless):
                 unclaimed = outcome.failure
         if unclaimed is not None:
             self._false_starts += 1
@@ -73,7 +74,7 @@ class Supervisor:
                 raise ServiceError(f"The workers cannot begin a trial: {unclaimed}")
 
     def _take_back_stale(self) -> None:
-        stale = self.ledger.stale_workers(self.study._study_id)
+        stale = self.ledger.stale_workers(self.study_id)
         now, grace = time.time(), self.plan.timing.grace
         # After an outage or a suspended machine every heartbeat is old, so the workers get time to renew them.
         if now - self._looked > POLL_SECONDS + grace / 3:
@@ -85,7 +86,7 @@ class Supervisor:
                     self._release(worker, "its heartbeat stopped", counted=True)
 
     def _release(self, worker: str, cause: str, counted: bool) -> bool:
-        number = self.ledger.release(self.study._study_id, worker, cause if counted else None)
+        number = self.ledger.release(self.study_id, worker, cause if counted else None)
         if number is not None:
             _log.warning("Trial %d was lost: %s", number, cause)
         return number is not None
@@ -96,7 +97,8 @@ class Supervisor:
                 continue
             self._seen.add(trial.number)
             self._false_starts = 0
-            self._failures = self._failures + 1 if trial.state == TrialState.FAIL else 0
+            exhausted = len(trial.user_attrs.get(records.SETBACKS, [])) >= ATTEMPTS
+            self._failures = self._failures + 1 if exhausted else 0
             proven = any(other.values is not None for other in self.trials)
             if self._failures >= (FAILURES_IN_A_ROW if proven else FAILURES_AT_THE_START):
                 cause = trial.user_attrs[records.SETBACKS][-1]

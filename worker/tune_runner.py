@@ -17,7 +17,7 @@ from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
 from worker.actor import Worker
-from worker.connection import Seats
+from worker.connection import WorkerResources
 from worker.environment import given_home
 from worker.messages import MOST_WORKERS, Outcome, SchedulerMessage
 
@@ -37,15 +37,15 @@ def run_jobs(
     jobs: "queue.Queue[tuple[str, bytes]]",
     send: Callable[[Outcome | SchedulerMessage], None],
     closed: threading.Event,
-    seats: Seats,
+    needs: WorkerResources,
     grace: float,
 ) -> None:
     """Leaves by an exception, once `closed` is set."""
     os.environ.update(_SETTINGS)
-    source = _JobSource(jobs, closed, seats.limit)
-    worker = tune.with_parameters(Worker, packed=context, device=seats.device, pulse=grace / 10)
+    source = _JobSource(jobs, closed, needs.limit)
+    worker = tune.with_parameters(Worker, packed=context, device=needs.device, pulse=grace / 10)
     tune.Tuner(
-        tune.with_resources(worker, tune.PlacementGroupFactory([seats.resources])),
+        tune.with_resources(worker, tune.PlacementGroupFactory([needs.resources])),
         tune_config=tune.TuneConfig(
             num_samples=-1,
             search_alg=source,

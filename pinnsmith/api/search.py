@@ -1,10 +1,12 @@
 """The search, from Python."""
 
-from dataclasses import replace
+import logging
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pinnsmith import defaults
+from solvers.errors import InputError
 from worker.messages import Placement
 from worker.pool import Pool
 
@@ -12,16 +14,25 @@ if TYPE_CHECKING:
     import optuna
 
     from solvers.problem.problem import Problem
+    from study.code.options import Directions
+
+_log = logging.getLogger("pinnsmith")
 
 
 def search(
-    problem: "str | Path | Problem",
+    problem: "str | Path | Problem | Sequence[str | Path | Problem] | Callable[[optuna.Trial], Any]",
     *,
-    space: str | Path = defaults.SPACE,
+    space: str | Path | None = None,
     trials: int = defaults.TRIALS,
-    budget: float = defaults.BUDGET,
+    budget: float | None = None,
+    objectives: str | Sequence[str] | None = None,
+    constants: Mapping[str, float | str] | None = None,
+    direction: "Directions | None" = None,
+    directions: "Directions | None" = None,
+    pruner: "str | optuna.pruners.BasePruner | None" = None,
     workers: int | None = None,
     study: str | None = None,
+    new_if_changed: bool = False,
     storage: str | Path | None = None,
     ray: str | None = None,
     seed: int = 0,
@@ -30,33 +41,52 @@ def search(
     grace: int = defaults.GRACE,
     quiet: bool = False,
 ) -> "optuna.Study":
-    """Run a study until it holds `trials` finished trials, confirm its winner, and return it.
+    """Run a study until it holds `trials` finished trials, and return it. The same call again resumes it.
 
-    The arguments are the options of `pinnsmith search`, and the same call again resumes the study. A trial's value is
-    log10 of its error. Raises InputError for bad input and ServiceError if the database, Ray or the trials give out.
+    `problem` is a problem, a list of problems, or your own Optuna objective: a function or "FILE.py:FUNCTION". The
+    other arguments are the options of `pinnsmith search`. For problems, a trial's value is log10 of its error.
+    Raises InputError for bad input and ServiceError if the database, Ray or the trials give out.
     """
-    defaults.check_limits(trials=trials, budget=budget, seed=seed, grace=grace)
+    defaults.check_limits(trials=trials, budget=defaults.BUDGET if budget is None else budget, seed=seed, grace=grace)
     with Pool(Placement(ray, workers, device, gpu_share), grace) as pool:
         # Ray starts while these load.
         from pinnsmith.terminal.search import progress_display
-        from solvers.problem.load import load_problem
-        from study.identity import UNKNOWN, existing_study, fingerprint, space_as_begun
-        from study.objective import objective_for
-        from study.space_file import load_space
-        from study.store.records import Settings
-        from study.store.storage import open_storage, resolve_url
-        from study.trial import Plan, Timing
+        from study.code.function import is_code
+        from study.identity import existing_study, fitting_name
+        from study.plan import Plan, Timing
+        from study.request import CodeRequest, ProblemRequest, Request
+        from study.store.location import resolve_url
+        from study.store.storage import open_storage
         from worker.search import run_search
 
-        loaded, knobs, url = load_problem(problem), load_space(space), resolve_url(storage)
-        name = loaded.name if study is None else study
-        # What is wrong is told before a reference is computed, which can be slow.
-        database = open_storage(url, create=True)
-        knobs = space_as_begun(database, name, knobs)
-        settings = Settings(loaded.name, fingerprint(loaded.source), knobs.as_json(), float(budget), int(seed), UNKNOWN)
-        existing_study(database, name, settings)
-        database.engine.dispose()
+        direction = directions if direction is None else direction
+        request: Request
         with progress_display(quiet) as show:
-            objective = objective_for(loaded, budget)
-            plan = Plan(url, name, knobs, objective, trials, seed, Timing(grace))
-            return run_search(plan, replace(settings, scoring=objective.scoring), pool, show)
+            if is_code(problem):
+                _refuse_given("problem files", objectives=objectives, set=constants or None)
+                if space is not None or budget is not None:
+                    _log.warning("--space and --budget do not apply: your function draws and trains as it likes.")
+                request = CodeRequest(problem, direction, pruner, int(seed), shared=ray is None)
+                new_if_changed |= study is None  # code is edited far more often than a problem is
+            else:
+                _refuse_given("your own function, FILE.py:FUNCTION", direction=direction, pruner=pruner)
+                budget = float(budget or defaults.BUDGET)
+                request = ProblemRequest(problem, constants, space or defaults.SPACE, budget, objectives, int(seed))
+            url, name = resolve_url(storage), request.name if study is None else study
+            # What is wrong is told before a reference is computed, which can be slow.
+            database = open_storage(url, create=True)
+            try:
+                if new_if_changed:
+                    name = fitting_name(database, name, lambda name: request.settings(database, name))
+                settings = request.settings(database, name)
+                existing_study(database, name, settings)
+            finally:
+                database.engine.dispose()
+            subject, settings = request.prepared(settings)
+            return run_search(Plan(url, name, subject, trials, seed, Timing(grace)), settings, pool, show)
+
+
+def _refuse_given(applies_to: str, **options: object) -> None:
+    for name, value in options.items():
+        if value is not None:
+            raise InputError(f"it applies only to a search of {applies_to}", key=f"--{name}")

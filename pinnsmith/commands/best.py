@@ -24,21 +24,26 @@ def best(
     """
     from solvers.io.atomic import check_writable
     from study.store.storage import find_study, open_storage
-    from study.winner import stored_winner
+    from study.winner import stored_winners
 
     check_writable(out, overwrite)
     database = open_storage(storage)
-    winner = stored_winner(database, find_study(database, study))
+    winners = stored_winners(database, find_study(database, study))
 
     from pinnsmith.pages.solution import write_solution
     from solvers.model.model import Model
     from solvers.solution import Solution
 
-    solution = Solution.assess(Model.from_bytes(winner.model), winner.history, winner.recipe, winner.facts)
-    write_solution(solution, out, overwrite)
+    results = {}
+    for problem, winner in winners.items():
+        solution = Solution.assess(Model.from_bytes(winner.model), winner.history, winner.recipe, winner.facts)
+        write_solution(solution, out / problem, overwrite)
+        results[problem] = solution.result
     if as_json:
-        print(json.dumps(solution.result, indent=2))
+        print(json.dumps(results.get("", results), indent=2))
         return
     print(winner.description)
-    print(f"Its model is {'' if solution.result['trusted'] else 'NOT '}trusted, and is in {out}.")
-    print(f"To train it for longer: pinnsmith solve PROBLEM --recipe {shlex.quote(str(out / 'recipe.toml'))} --out DIR")
+    for problem, result in results.items():
+        print(f"Its model is {'' if result['trusted'] else 'NOT '}trusted, and is in {out / problem}.")
+    recipe = shlex.quote(str(out / problem / "recipe.toml"))
+    print(f"To train it for longer: pinnsmith solve PROBLEM --recipe {recipe} --out DIR")

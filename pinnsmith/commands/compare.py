@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -27,31 +27,22 @@ def compare(
 
     Example: pinnsmith compare burgers --recipes adam,hybrid,auto --seeds 5 --out comparison
     """
-    from solvers.io.atomic import check_writable, write_directory
-    from worker.messages import Placement
-    from worker.pool import Pool
+    from pinnsmith.api import compare as comparing
 
-    defaults.check_limits(seeds=seeds, budget=budget)
-    if out is not None:
-        check_writable(out, overwrite)
-    with shared.guarded(resumable=False), Pool(Placement(ray, workers, device, gpu_share), defaults.GRACE) as pool:
-        from pinnsmith.terminal.search import progress_display
-        from solvers.problem.load import load_problem
-        from study.objective import objective_for
-        from worker.compare import compare_recipes, named_recipes
+    with shared.guarded(resumable=False):
+        comparison = comparing.compare(
+            problem,
+            recipes,
+            seeds=seeds,
+            budget=budget,
+            out=out,
+            overwrite=overwrite,
+            workers=workers,
+            ray=ray,
+            device=device,
+            gpu_share=gpu_share,
+        ).attrs["comparison"]
 
-        loaded, named = load_problem(problem), named_recipes(recipes.split(","))
-        with progress_display() as show:
-            objective = objective_for(loaded, budget)
-            comparison: dict[str, Any] = {"problem": loaded.name, "budget": budget, "scoring": objective.scoring}
-            comparison |= compare_recipes(pool, objective, named, seeds, show)
+    from pinnsmith.pages.comparison import comparison_table
 
-    from pinnsmith.pages.comparison import comparison_files, comparison_table
-    from study.comparison import details_of
-
-    comparison["runs"] = [run | details_of(run, objective.reference) for run in comparison["runs"]]
-    runs = [{key: run[key] for key in run if key not in ("history", "model")} for run in comparison["runs"]]
-    plain = json.dumps(comparison | {"runs": runs}, indent=2)
-    print(plain if as_json else comparison_table(comparison).text())
-    if out is not None:
-        write_directory(out, comparison_files(comparison) | {"comparison.json": plain.encode()}, overwrite)
+    print(json.dumps(comparison, indent=2) if as_json else comparison_table(comparison).text())

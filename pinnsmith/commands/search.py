@@ -1,8 +1,7 @@
 """pinnsmith search"""
 
 import json
-import shlex
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,14 +9,28 @@ from pinnsmith import defaults
 from pinnsmith.commands import shared
 from study.options import Storage
 
+if TYPE_CHECKING:
+    import optuna
+
+_PROBLEMS = "A problem file or a built-in problem; several, to score one setting on all; or FILE.py:FUNCTION."
+_SPACE = f"full, hybrid, hybrid-newton or a space file. By default, {defaults.SPACE}."
+_BUDGET = f"Counted work for each trial; one unit is about a second of one core. By default, {defaults.BUDGET:g}."
+_DIRECTION = "For your own function: minimize (the default) or maximize, one for each value that it returns."
+_PRUNER = "For your own function: median (the default), percentile, hyperband, successive-halving, wilcoxon or none."
+_NEW = "Where the study was begun with other settings, use NAME-2, NAME-3 and so on."
+
 
 def search(
-    problem: Annotated[str, typer.Argument(help="A problem file, or the name of a built-in problem.")],
-    space: Annotated[str, typer.Option(help="full, hybrid (the six knobs) or a space file.")] = defaults.SPACE,
+    problems: Annotated[list[str], typer.Argument(metavar="PROBLEM...", help=_PROBLEMS)],
+    space: Annotated[str | None, typer.Option(help=_SPACE)] = None,
     trials: Annotated[int, typer.Option(help="How many finished trials the study ends with.")] = defaults.TRIALS,
-    budget: shared.Budget = defaults.BUDGET,
+    budget: Annotated[float | None, typer.Option(help=_BUDGET)] = None,
+    objectives: Annotated[str | None, typer.Option(help="error (the default), or error,work to trade them.")] = None,
+    direction: Annotated[list[str] | None, typer.Option("--direction", "--directions", help=_DIRECTION)] = None,
+    pruner: Annotated[str | None, typer.Option(help=_PRUNER)] = None,
     workers: shared.Workers = None,
     study: Annotated[str | None, typer.Option(help="The study's name; by default the problem's.")] = None,
+    new_if_changed: Annotated[bool, typer.Option("--new-if-changed", help=_NEW)] = False,
     storage: Storage = None,
     ray: shared.Ray = None,
     seed: Annotated[int, typer.Option(help="Every trial's seed is derived from this one.")] = 0,
@@ -26,20 +39,25 @@ def search(
     grace: Annotated[int, typer.Option(help="Seconds of silence before a worker is given up.")] = defaults.GRACE,
     as_json: shared.Json = False,
 ) -> None:
-    """Tune the training of a problem. The same command again resumes the study.
+    """Tune the training of a problem, or search your own Optuna objective. The same command again resumes the study.
 
     Example: pinnsmith search allen-cahn --space hybrid --trials 150
     """
     from pinnsmith.api import search as searching
+    from pinnsmith.terminal import advice
 
-    with shared.guarded(resumable=True):
+    with shared.guarded(resumable=True), advice.for_compose(ray):
         found = searching.search(
-            problem,
+            problems if len(problems) > 1 else problems[0],
             space=space,
             trials=trials,
             budget=budget,
+            objectives=objectives,
+            direction=direction or None,
+            pruner=pruner,
             workers=workers,
-            study=study,
+            study=(study or None) if new_if_changed else study,  # Compose passes an unset variable as empty
+            new_if_changed=new_if_changed,
             storage=storage,
             ray=ray,
             seed=seed,
@@ -47,19 +65,22 @@ def search(
             gpu_share=gpu_share,
             grace=grace,
         )
-        from study.report.formats import render
-        from study.report.summary import summarise
-        from study.store.storage import resolve_url, shown
+        report = _report(found, as_json)
+    print(report)
+    if not as_json:
+        from study.store.records import settings_of
 
-        summary = summarise(found)
+        print(f"\n{advice.next_steps(found.study_name, storage, has_model=settings_of(found) is not None)}")
+
+
+def _report(study: "optuna.Study", as_json: bool) -> str:
+    """That of the first objective, with the importances for the others."""
+    from study.report.formats import render
+    from study.report.summary import summarise
+    from study.report.tables import importances
+
+    first = summarise(study, 0)
     if as_json:
-        print(json.dumps(summary.as_json(), indent=2))
-        return
-    url = resolve_url(storage)
-    where = ["--storage", shown(url)] if storage else []
-    best = ["pinnsmith", "best", "--out", "best", "--study", found.study_name]
-    print(render(summary, "table").rstrip(), end="\n\n")
-    print("The winning model:", shlex.join([*best, *where]))
-    print("The dashboard:    ", shlex.join(["pinnsmith", "dashboard", *where]))
-    if storage and url.password:
-        print("Add the database's password to these, or set PGPASSWORD.")
+        return json.dumps(first.as_json(), indent=2)
+    others = (importances(summarise(study, index)).text() for index in range(1, len(study.directions)))
+    return "\n\n".join([render(first, "table").rstrip(), *others])

@@ -14,7 +14,8 @@ def studies(storage: Storage = None, as_json: shared.Json = False) -> None:
     """
     from dashboards.table import Table
     from study.store.listing import list_studies
-    from study.store.storage import open_storage, shown
+    from study.store.location import shown
+    from study.store.storage import open_storage
 
     database = open_storage(storage)
     rows = list_studies(database)

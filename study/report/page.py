@@ -36,12 +36,14 @@ def study_page(summary: Summary, storage: RDBStorage) -> Page:
         (pairs := tables.pairs(summary)).rows and pairs,
         _effects(summary),
         winner and tables.leaders(summary),
-        winner and trial_training(storage, winner, goal.name, "Training of the best trial"),
+        (front := tables.front(summary)).rows and front,
+        winner and trial_training(storage, winner, summary.goals[0].name, "Training of the best trial"),
         runs and history(runs, score, number),
         any(run.curve for run in runs) and pruning(runs, score, WORK_LABEL if goal.settings else "step", number),
         runs and _ranges(summary.trials),
     ]
-    title = f"Search on {goal.settings.problem}" if goal.settings else "Search report"
+    subject = goal.settings.problem if goal.settings else goal.code and goal.code.function
+    title = f"Search on {subject}" if subject else "Search report"
     return Page(title, [block for block in blocks if isinstance(block, Table | Picture)])
 
 
@@ -54,7 +56,7 @@ def _importances(summary: Summary) -> Picture | None:
 
 
 def _run(trial: FrozenTrial, goal: Goal) -> Run:
-    stride = goal.settings.budget / records.STEPS if goal.settings else 1
+    stride = goal.settings.budget * (len(goal.settings.problems) or 1) / records.STEPS if goal.settings else 1
     reported = sorted(trial.intermediate_values.items())
     curve = [(step * stride, float(drawable(goal.score(value)))) for step, value in reported if math.isfinite(value)]
     infinite = trial.state == TrialState.COMPLETE and not math.isfinite(goal.of(trial))
@@ -89,5 +91,5 @@ def _ranges(trials: list[FrozenTrial]) -> Table:
         else:
             text = "{low:g} to {high:g}".format(**vars(each)) + ", on a log scale" * vars(each)["log"]
         rows.append([name, text, str(sum(name in trial.params for trial in trials))])
-    note = "Importances hold for these ranges: a knob given a wider range explains more."
-    return Table("Search space", ["knob", "range", "trials that use it"], rows, [note])
+    note = "Importances hold for these ranges: a hyperparameter given a wider range explains more."
+    return Table("Search space", ["hyperparameter", "range", "trials that use it"], rows, [note])

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -31,7 +32,8 @@ class Goal:
     maximise: bool
     name: str
     settings: records.Settings | None
-    """None in another program's study."""
+    """None in another program's study, and in one of a user's own function."""
+    code: records.CodeSettings | None = None
 
     def score(self, value: float) -> float:
         """A stored value as users know it: ours are logarithms."""
@@ -51,8 +53,14 @@ class Summary:
     trials: list[FrozenTrial]
     leaders: list[FrozenTrial]
     """The winner first."""
-    confirmed: dict[int, records.Candidate]
+    reruns: dict[int, records.Candidate]
     analysis: Analysis
+    doubts: list[str] | None = None
+    """Why the winner's model is not trusted; None if it has not been judged."""
+    goals: Sequence[Goal] = ()
+    """All the study's objectives."""
+    front: Sequence[FrozenTrial] = ()
+    """With several objectives, the trials that no other beats in all of them."""
 
     @property
     def counts(self) -> dict[str, int]:
@@ -77,6 +85,12 @@ class Summary:
             "diverged": self.diverged,
             "best": leaders[0] if leaders else None,
             "leaders": leaders,
+            "trusted": None if self.doubts is None else not self.doubts,
+            "reasons": self.doubts or [],
+            "front": [
+                {"number": trial.number, "params": _params(trial), "values": list(map(_plain, trial.values))}
+                for trial in self.front
+            ],
             "importances": [
                 {"name": each.name, **asdict(each.main), "total": each.total.importance}
                 | {"total_low": each.total.low, "total_high": each.total.high}
@@ -90,14 +104,21 @@ class Summary:
         }
 
     def _leader(self, trial: FrozenTrial) -> dict[str, Any]:
-        candidate = self.confirmed.get(trial.number)
+        reruns = None
+        if candidate := self.reruns.get(trial.number):
+            reruns = {key: value for key, value in asdict(candidate).items() if key != "number"}
+            reruns["borne_out"] = not candidate.objection(self.objective.of(trial))
         return {
             "number": trial.number,
-            "params": {name: _plain(value) for name, value in trial.params.items()},
+            "params": _params(trial),
             "value": trial.values[self.objective.index],
             "error": None if self.objective.maximise else self.objective.of(trial),
-            "confirmed": candidate and {key: value for key, value in asdict(candidate).items() if key != "number"},
+            "confirmed": reruns,
         }
+
+
+def _params(trial: FrozenTrial) -> dict[str, object]:
+    return {name: _plain(value) for name, value in trial.params.items()}
 
 
 def _plain(value: object) -> object:
@@ -108,8 +129,9 @@ def _plain(value: object) -> object:
 def summarise(study: optuna.Study, objective: int | None = None) -> Summary:
     """`objective` chooses one, counted from 0, in a study that has several."""
     goal, trials = objective_of(study, objective), study.get_trials(deepcopy=False)
-    confirmed = {candidate.number: candidate for candidate in records.confirmed(study)} if goal.settings else {}
-    places = {number: place for place, number in enumerate(confirmed)}
+    raced = goal.settings is not None and goal.index == 0
+    reruns = {candidate.number: candidate for candidate in records.standings(study)} if raced else {}
+    places = {number: place for place, number in enumerate(reruns)}
     sound = [
         trial
         for trial in trials
@@ -119,17 +141,22 @@ def summarise(study: optuna.Study, objective: int | None = None) -> Summary:
     ]
     sound.sort(key=lambda t: (places.get(t.number, len(places)), -goal.of(t) if goal.maximise else goal.of(t)))
     analysis = analyse(trials, goal.index, goal.maximise, goal.diverged)
-    return Summary(study.study_name, goal, trials, sound[: max(LEADERS, len(places))], confirmed, analysis)
+    leaders, doubts = sound[: max(LEADERS, len(places))], records.winners_doubts(study) if raced else None
+    goals = [objective_of(study, index) for index in range(len(study.directions))]
+    unbeaten = (trial for trial in (study.best_trials if len(goals) > 1 else ()) if not goal.diverged(trial))
+    front = sorted(unbeaten, key=lambda trial: trial.values, reverse=goals[0].maximise)
+    return Summary(study.study_name, goal, trials, leaders, reruns, analysis, doubts, goals, front)
 
 
 def objective_of(study: optuna.Study, index: int | None) -> Goal:
-    names = study.metric_names or ["objective"] * len(study.directions)
-    if index is None and len(names) == 1:
+    """In a study of problems, the error is meant unless another is chosen."""
+    settings, code, count = records.settings_of(study), records.code_settings_of(study), len(study.directions)
+    unnamed = [f"objective {each}" for each in range(count)] if code and count > 1 else ["objective"] * count
+    names = settings.objective_names if settings else study.metric_names or unnamed
+    if index is None and (count == 1 or settings or code):
         index = 0
-    if index is None or not 0 <= index < len(names):
-        cause = f"the study has {len(names)} objectives" if index is None else f"there is no objective {index}"
+    if index is None or not 0 <= index < count:
+        cause = f"the study has {count} objectives" if index is None else f"there is no objective {index}"
         choices = [f"{i} ({names[i]}, {way.name.lower()})" for i, way in enumerate(study.directions)]
         raise InputError(cause, study.study_name, hint=f"Give --objective with one of {', '.join(choices)}.")
-    settings = records.settings_of(study)
-    name = names[index] if settings is None else "residual score" if settings.scoring == "residual" else "error"
-    return Goal(index, study.directions[index] == StudyDirection.MAXIMIZE, name, settings)
+    return Goal(index, study.directions[index] == StudyDirection.MAXIMIZE, names[index], settings, code)

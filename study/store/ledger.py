@@ -3,138 +3,113 @@
 Optuna's own ask and tell take several transactions, and cannot cap the number of trials.
 """
 
-import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
 from optuna.storages import RDBStorage
-from optuna.storages._rdb import models
 from optuna.trial import TrialState
-from sqlalchemy import event, func, select, update
 from sqlalchemy.engine import URL
 from sqlalchemy.orm import Session
 
 from study.store import artifacts, records
-from study.store.outage import Patience
-from study.store.storage import is_sqlite, storage_arguments
+from study.store.optuna_private import CACHE_CALLS, Rows, stale_trial_ids
+from study.store.outage import Retry
+from study.store.storage import limit_idle_locks, storage_arguments
 
 ATTEMPTS = 3
-_Trial, _Attribute = models.TrialModel, models.TrialUserAttributeModel
-_REPEATED = (
-    "get_",
-    "set_",
-    "_get_trials",
-    "_set_trial_param",
-    "record_heartbeat",
-    "claim",
-    "finish",
-    "release",
-    "stale",
+SAFE_TO_REPEAT = (
+    *("claim", "finish", "release", "stale_workers", "record_heartbeat"),
+    *("get_study_id_from_name", "get_study_name_from_id", "get_study_directions", "get_all_studies"),
+    *("get_study_user_attrs", "get_study_system_attrs", "set_study_user_attr", "set_study_system_attr"),
+    *("get_trial", "get_all_trials", "get_best_trial", "get_trial_id_from_study_id_trial_number", "get_trial_param"),
+    *("get_trial_user_attrs", "get_trial_system_attrs", "set_trial_user_attr", "set_trial_system_attr"),
+    *("set_trial_param", "set_trial_intermediate_value"),
+    *CACHE_CALLS,
 )
+
+
+@dataclass(frozen=True)
+class Ending:
+    """All that is stored when a trial ends."""
+
+    state: TrialState
+    values: Sequence[float] = ()
+    steps: Mapping[int, float] = field(default_factory=dict)
+    """Intermediate values beyond those that the trial has reported."""
+    attributes: Mapping[str, Any] = field(default_factory=dict)
+    files: Mapping[str, bytes] = field(default_factory=dict)
 
 
 class Ledger(RDBStorage):
     """A storage whose calls wait out an outage of up to `outage` seconds. The tables must exist."""
 
     def __init__(self, url: URL, grace: int, outage: float) -> None:
-        self.patience = Patience(url, outage)
-        self.patience(super().__init__)(**storage_arguments(url), grace_period=grace, skip_table_creation=True)
+        self.retry = Retry(url, outage)
+        self.retry(super().__init__)(**storage_arguments(url), grace_period=grace, skip_table_creation=True)
         self.heartbeat_interval = max(1, grace // 6)
-        if not is_sqlite(url):
-            event.listen(self.engine, "connect", self._limit_idle_locks)
-            self.engine.dispose()
-        for name in dir(Ledger):
-            if name.startswith(_REPEATED) and not name.endswith("_without_commit"):
-                setattr(self, name, self.patience(getattr(self, name)))
-
-    def _limit_idle_locks(self, connection: Any, _: object) -> None:
-        """Have the server drop a frozen or cut-off client that holds a lock."""
-        connection.cursor().execute("SET idle_in_transaction_session_timeout = %s", (f"{self.grace_period}s",))
-        connection.commit()
+        limit_idle_locks(self.engine, grace)
+        for name in SAFE_TO_REPEAT:
+            setattr(self, name, self.retry(getattr(self, name)))
 
     def claim(self, study_id: int, worker: str, limit: int) -> int | None:
         """The id of a trial for this worker: one that was lost, or a new one while there are fewer than `limit`."""
-        with self._alone(study_id) as session:
-            trials = select(_Trial).where(_Trial.study_id == study_id).order_by(_Trial.number)
-            trial = self._held(session, study_id, worker) or session.scalar(
-                trials.where(_Trial.state == TrialState.WAITING)
-            )
+        with self._alone(study_id) as rows:
+            trial = rows.running_with(records.WORKER, worker) or rows.first_waiting()
             if trial is None:
-                if (session.scalar(select(func.count()).where(_Trial.study_id == study_id)) or 0) >= limit:
+                if rows.count() >= limit:
                     return None
-                trial = self._get_prepared_new_trial(study_id, None, session)
+                trial = rows.new()
             trial.state, trial.datetime_start = TrialState.RUNNING, datetime.now()
-            self._note(session, trial, {records.WORKER: worker})
-            beat = models.TrialHeartbeatModel.where_trial_id(trial.trial_id, session)
-            beat = beat or models.TrialHeartbeatModel(trial_id=trial.trial_id)
-            beat.heartbeat = func.now()
-            session.add(beat)
+            rows.forget_steps(trial)  # those of an earlier attempt
+            rows.set_user_attrs(trial, {records.WORKER: worker})
+            rows.beat(trial)
             return trial.trial_id
 
-    def finish(
-        self,
-        study_id: int,
-        worker: str,
-        state: TrialState,
-        value: float,
-        steps: Mapping[int, float],
-        attributes: Mapping[str, Any],
-        files: Mapping[str, bytes],
-    ) -> None:
+    def finish(self, study_id: int, worker: str, ending: Ending) -> None:
         """Store the whole result of the worker's trial, unless the trial has been given to another meanwhile."""
-        with self._alone(study_id) as session:
-            if (trial := self._held(session, study_id, worker)) is None:
+        with self._alone(study_id) as rows:
+            if (trial := rows.running_with(records.WORKER, worker)) is None:
                 return
-            self._note(session, trial, attributes)
-            for filename, content in files.items():
+            rows.set_user_attrs(trial, ending.attributes)
+            for filename, content in ending.files.items():
                 artifact_id, key, entry = artifacts.new_entry(filename)
-                session.execute(artifacts.TABLE.insert().values(id=artifact_id, content=content))
-                self._set_trial_attr_without_commit(
-                    session, models.TrialSystemAttributeModel, trial.trial_id, key, entry
-                )
-            for step, reached in steps.items():
-                self._set_trial_intermediate_value_without_commit(session, trial.trial_id, step, reached)
-            self._set_trial_value_without_commit(session, trial, 0, value)
-            trial.state, trial.datetime_complete = state, datetime.now()
+                rows.session.execute(artifacts.TABLE.insert().values(id=artifact_id, content=content))
+                rows.set_system_attr(trial, key, entry)
+            for step, reached in ending.steps.items():
+                rows.set_step(trial, step, reached)
+            for objective, value in enumerate(ending.values):
+                rows.set_value(trial, objective, value)
+            trial.state, trial.datetime_complete = ending.state, datetime.now()
 
     def release(self, study_id: int, worker: str, setback: str | None = None) -> int | None:
         """Put the worker's trial, if it holds one, back in the queue and return its number.
 
         A setback uses up one of the trial's attempts; after the last, the trial fails.
         """
-        with self._alone(study_id) as session:
-            if (trial := self._held(session, study_id, worker)) is None:
+        with self._alone(study_id) as rows:
+            if (trial := rows.running_with(records.WORKER, worker)) is None:
                 return None
-            setbacks = self._build_frozen_trial_from_trial_model(trial).user_attrs.get(records.SETBACKS, [])
+            setbacks = rows.user_attrs(trial).get(records.SETBACKS, [])
             if setback is not None:
                 setbacks.append(setback)
-                self._note(session, trial, {records.SETBACKS: setbacks})
+                rows.set_user_attrs(trial, {records.SETBACKS: setbacks})
             if len(setbacks) < ATTEMPTS:
                 trial.state = TrialState.WAITING
             else:
-                self._note(session, trial, {records.STATUS: "failed"})
+                rows.set_user_attrs(trial, {records.STATUS: "failed"})
                 trial.state, trial.datetime_complete = TrialState.FAIL, datetime.now()
             return trial.number
 
     def stale_workers(self, study_id: int) -> list[str]:
         """Those that hold a trial whose heartbeat stopped more than the grace period ago."""
-        return [self.get_trial_user_attrs(trial_id)[records.WORKER] for trial_id in self._get_stale_trial_ids(study_id)]
+        return [self.get_trial_user_attrs(trial_id)[records.WORKER] for trial_id in stale_trial_ids(self, study_id)]
 
     @contextmanager
-    def _alone(self, study_id: int) -> Iterator[Session]:
+    def _alone(self, study_id: int) -> Iterator[Rows]:
         with Session(self.engine) as session, session.begin():
-            # A write that changes nothing takes the lock on both databases; SQLite has no FOR UPDATE.
-            study = models.StudyModel
-            session.execute(update(study).where(study.study_id == study_id).values(study_name=study.study_name))
-            yield session
-
-    def _held(self, session: Session, study_id: int, worker: str) -> models.TrialModel | None:
-        mine = select(_Trial).join(_Attribute).where(_Attribute.key == records.WORKER)
-        running = mine.where(_Trial.study_id == study_id, _Trial.state == TrialState.RUNNING)
-        return session.scalar(running.where(_Attribute.value_json == json.dumps(worker)))
-
-    def _note(self, session: Session, trial: models.TrialModel, attributes: Mapping[str, Any]) -> None:
-        for key, value in attributes.items():
-            self._set_trial_attr_without_commit(session, _Attribute, trial.trial_id, key, value)
+            rows = Rows(self, session, study_id)
+            rows.lock()
+            yield rows

@@ -1,5 +1,6 @@
 """One line about each study in a store."""
 
+import math
 from collections import Counter
 from typing import Any
 
@@ -28,10 +29,14 @@ def _line(study: optuna.Study) -> dict[str, Any]:
     line: dict[str, Any] = {"name": study.study_name, "problem": None, "space": None, "budget": None}
     line |= {name: states[state] for name, state in _STATES.items()} | {"best": None}
     try:
-        settings = records.settings_of(study)
+        settings, code = records.settings_of(study), records.code_settings_of(study)
     except InputError:
         return line
     if settings is not None:
         best = next((trial.user_attrs[records.ERROR] for trial in records.leading(study)), None)
         line |= {"problem": settings.problem, "space": settings.space["name"], "budget": settings.budget, "best": best}
+    elif code is not None:
+        values = [trial.values[0] for trial in study.get_trials(deepcopy=False, states=(TrialState.COMPLETE,))]
+        pick = max if code.directions[0] == "maximize" else min
+        line |= {"problem": code.function, "best": pick(filter(math.isfinite, values), default=None)}
     return line

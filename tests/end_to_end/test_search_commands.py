@@ -73,7 +73,7 @@ def test_best_writes_the_confirmed_winner(searched, tmp_path):
     store = searched[0] / "pinnsmith.db"
     result = json.loads(invoke("best", "--out", tmp_path / "best", "--storage", store, "--json"))
     study = find_study(open_storage(store))
-    trial = study.trials[records.confirmed(study)[0].number]
+    trial = study.trials[records.standings(study)[0].number]
     assert result["study"]["trial"] == trial.number and len(result["study"]["confirmation"]["errors"]) == 3
     assert result["error"] == pytest.approx(trial.user_attrs[records.ERROR], rel=1e-3)
     assert load_recipe(tmp_path / "best" / "recipe.toml") == BUILT_IN["auto"].with_knobs(trial.params)

@@ -8,7 +8,8 @@ from solvers.errors import InputError
 from solvers.problem.load import load_problem
 from solvers.recipe import BUILT_IN
 from study.objective import objective_for
-from study.sampling import pruner_for, sampler_for, suggest
+from study.pruning import pruner_for
+from study.sampling import sampler_for, suggest
 from study.space import SPACES
 from study.space_file import load_space
 from worker.connection import gpu_share
@@ -70,6 +71,26 @@ def test_a_trial_that_is_still_falling_fast_is_spared(before, pruned):
     trial = study.ask()
     trial.report(before, 3)
     trial.report(-2, 4)
+    assert trial.should_prune() == pruned
+
+
+@pytest.mark.parametrize(
+    ("escapes", "curve", "pruned"),
+    [
+        ([3, 4], [-0.27, -0.27, -0.28], True),
+        ([3, 4], [0.2, 0, -0.28], False),  # still falling
+        ([3, 8, 9], [-0.27, -0.27, -0.28], False),  # most of those that left it did so later
+        ([], [-0.27, -0.27, -0.28], False),  # nothing better is known
+    ],
+)
+def test_a_trial_is_pruned_on_the_plateau_that_is_the_median_once_the_good_ones_have_left(escapes, curve, pruned):
+    study = optuna.create_study(pruner=pruner_for(BUILT_IN["hybrid"]))
+    for escape in [*escapes, *[99] * 6]:
+        steps = {step: -1.5 if step >= escape else -0.27 for step in range(1, 11)}
+        study.add_trial(optuna.trial.create_trial(value=steps[10], intermediate_values=steps))
+    trial = study.ask()
+    for step, value in enumerate(curve, 3):
+        trial.report(value, step)
     assert trial.should_prune() == pruned
 
 

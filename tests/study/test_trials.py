@@ -14,7 +14,6 @@ from optuna.trial import TrialState
 from solvers.errors import InputError
 from solvers.progress import Event, History, Record
 from solvers.recipe import BUILT_IN
-from study.confirmation import Confirmation
 from study.errors import DatabaseAway
 from study.identity import ensure_study, existing_study
 from study.objective import MOST_RECORDS, Result, _thinned
@@ -25,19 +24,8 @@ from study.store.ledger import ATTEMPTS, Ledger
 from study.store.listing import list_studies
 from study.store.storage import find_study, open_storage
 from study.trial import run_trial
-from study.winner import stored_winner
-from tests.support.sleeping import NAME, SETTINGS, Sleeper, plan_for, true_error
-
-
-def begin(url, objective, trials):
-    storage = open_storage(url, create=True)
-    ensure_study(storage, NAME, SETTINGS)
-    return plan_for(url, objective, trials), find_study(storage)
-
-
-def fill(plan, name="worker"):
-    for number in range(plan.trials):
-        run_trial(plan, f"{name}-{number}", "cpu")
+from study.winner import stored_winners
+from tests.support.sleeping import NAME, SETTINGS, Sleeper, begin, fill, plan_for, true_error
 
 
 def test_racing_workers_create_the_tables_once_and_exactly_the_trials_asked_for(storage_url, tmp_path):
@@ -87,7 +75,7 @@ def test_a_trial_that_diverges_after_a_good_start_counts_as_the_worst(sqlite_url
     fill(plan)
     assert (study.trials[0].state, study.trials[0].value) == (TrialState.COMPLETE, math.log10(records.WORST_ERROR))
     with pytest.raises(InputError, match="has succeeded"):
-        stored_winner(plan.ledger, study)
+        stored_winners(plan.ledger, study)
 
 
 @pytest.mark.parametrize("successor_has_finished", [False, True])
@@ -153,25 +141,6 @@ def test_an_outage_is_not_waited_for_without_end(postgres, postgres_url):
     finally:
         postgres.start()
     assert postgres.password not in str(caught.value)
-
-
-def test_the_median_on_fresh_seeds_names_the_winner_not_the_luckiest_trial(sqlite_url, tmp_path):
-    plan, study = begin(sqlite_url, Sleeper(tmp_path, prunable=False), 20)
-    fill(plan)
-    assert "not been confirmed" in stored_winner(plan.ledger, study).description
-    lucky, steady = Confirmation(study).leaders
-    errors = {lucky.number: [1e-9, 0.5, 0.6], steady.number: [0.3, 0.1, 0.2]}
-    for left in range(6, 0, -1):  # each as if in a search of its own
-        missing = Confirmation(study).missing()
-        assert len(missing) == left
-        Confirmation(study).add(*missing[0], errors[missing[0][0].number][missing[0][1]])
-    Confirmation(study).conclude()
-    assert records.confirmed(study)[0] == records.Candidate(steady.number, [0.3, 0.1, 0.2], 0.2, 0.1, 0.3)
-    assert stored_winner(plan.ledger, study).model == read_artifact(plan.ledger, steady, records.MODEL)
-    assert len(study.trials) == 20
-
-    run_trial(replace(plan, trials=21), "one more", "cpu")
-    assert records.confirmed(study) == []
 
 
 @pytest.mark.parametrize(

@@ -140,7 +140,7 @@ def assert_whole(url, count, failed=0):
     assert all(trial.user_attrs[records.ERROR] > 0 and len(trial.system_attrs) >= 3 for trial in sound)
     with storage.engine.connect() as connection:
         assert connection.scalar(select(func.count()).select_from(artifacts.TABLE)) == 3 * len(sound)
-    assert records.confirmed(study)
+    assert records.standings(study)
     storage.engine.dispose()
     return trials
 

@@ -19,11 +19,15 @@ from pinnsmith.commands.shared import guarded
 from pinnsmith.defaults import GRACE
 from pinnsmith.terminal.search import progress_display
 from solvers.exits import exit_on_bad_input
+from study.identity import ensure_study
 from study.objective import Result
+from study.plan import Plan, Timing
 from study.space import SPACES
+from study.store.location import resolve_url
 from study.store.records import STEPS, Settings
-from study.store.storage import resolve_url
-from study.trial import Plan, Timing
+from study.store.storage import find_study, open_storage
+from study.trial import run_trial
+from study.tuning import Tuning
 from worker.messages import Placement
 from worker.pool import Pool
 from worker.search import run_search
@@ -58,6 +62,9 @@ class Sleeper:
         model = random.Random(seed).randbytes(self.model_bytes)
         return Result(curve[-1][1], status, step, time.monotonic() - began, curve, model=model)
 
+    def doubts(self, model):
+        return ["It only slept."]
+
     def _go_wrong(self):
         marker = self.folder / "fault"
         fault = marker.read_text() if marker.exists() else None
@@ -71,7 +78,19 @@ class Sleeper:
 
 
 def plan_for(url, objective, trials, grace=GRACE):
-    return Plan(resolve_url(url), NAME, SPACES["hybrid"], objective, trials, seed=0, timing=Timing(grace))
+    return Plan(resolve_url(url), NAME, Tuning(SPACES["hybrid"], objective), trials, seed=0, timing=Timing(grace))
+
+
+def begin(url, objective, trials):
+    """A study and a plan, for trials without Ray."""
+    storage = open_storage(url, create=True)
+    ensure_study(storage, NAME, SETTINGS)
+    return plan_for(url, objective, trials), find_study(storage)
+
+
+def fill(plan, name="worker"):
+    for number in range(plan.trials):
+        run_trial(plan, f"{name}-{number}", "cpu")
 
 
 def main():

@@ -14,10 +14,13 @@ from solvers.recipe import load_recipe
 from study.confirmation import Confirmation
 from study.identity import ensure_study
 from study.objective import Result
+from study.plan import Plan, Timing
 from study.space import SPACES
+from study.store.location import resolve_url
 from study.store.records import STEPS, Settings
-from study.store.storage import find_study, open_storage, resolve_url
-from study.trial import Plan, Timing, run_trial
+from study.store.storage import find_study, open_storage
+from study.trial import run_trial
+from study.tuning import Tuning
 
 optuna.logging.set_verbosity(optuna.logging.WARNING)
 
@@ -46,17 +49,18 @@ class Formula:
 def our_study(url, trials, name="ours", scoring="classical", model=None):
     space = SPACES["hybrid"]
     ensure_study(open_storage(url, create=True), name, Settings("burgers", "", space.as_json(), 10.0, 0, scoring))
-    plan = Plan(resolve_url(url), name, space, Formula(model), trials, seed=0, timing=Timing(grace=20))
+    plan = Plan(resolve_url(url), name, Tuning(space, Formula(model)), trials, seed=0, timing=Timing(grace=20))
     for _ in range(trials):
         run_trial(plan, "worker", "cpu")
     return find_study(open_storage(url), name)
 
 
-def confirm(study, error_of):
-    confirmation = Confirmation(study)
-    for trial, index in confirmation.missing():
-        confirmation.add(trial, index, error_of(trial, index))
-    confirmation.conclude()
+def confirm(url, name, error_of, doubts=None):
+    race = Confirmation(open_storage(url), name)
+    while runs := race.next_round():
+        for trial, index in runs:
+            race.add(trial, index, error_of(trial, index))
+    race.conclude(doubts)
 
 
 def foreign_study(objective, trials, seed=0, **options):

@@ -67,13 +67,15 @@ def test_both_spellings_refuse_a_missing_database_alike_and_create_none(tmp_path
 
 def test_the_confirmed_winner_is_the_best_and_the_score_is_named(sqlite_url):
     study = our_study(sqlite_url, 20, scoring="residual")
-    lucky, sound = leading(study)[:2]
+    sound = leading(study)[1]
     assert "not yet confirmed" in render(summarise(study), "table")
-    confirm(study, lambda trial, index: (0.5 if trial.number == lucky.number else 0.01) * (1 + index))
+    own = sound.user_attrs["error"]
+    confirm(sqlite_url, "ours", lambda trial, index: (own if trial.number == sound.number else 0.5) * (1 + index))
     summary = summarise(study)
     assert summary.as_json()["best"]["number"] == sound.number
     text = render(summary, "table")
-    assert f"trial {sound.number}, confirmed: median residual score 0.02 on 3 fresh seeds (0.01 to 0.03)" in text
+    reruns = f"{2 * own:.3g} on 3 fresh seeds ({own:.3g} to {3 * own:.3g})"
+    assert f"trial {sound.number}, confirmed: median residual score {reruns}" in text
     assert "there is no reference" in text
 
 
