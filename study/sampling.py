@@ -8,8 +8,10 @@ import optuna
 from optuna.distributions import CategoricalDistribution, IntDistribution
 from optuna.exceptions import ExperimentalWarning
 from optuna.samplers import BaseSampler, PartialFixedSampler, TPESampler
+from optuna.study import StudyDirection
 
 from study.space import STRUCTURAL, Space, acts
+from study.store import records
 
 _PURPOSES = ("sampler", "trial", "rerun")
 _STARTUP_DRAWS, _BLIND_EVERY = 10, 3
@@ -45,6 +47,27 @@ def _kept_from_base(space: Space, number: int, rng: np.random.Generator) -> dict
         return {}
     changed = rng.permutation(free)[len(free) // 2 :]
     return {name: value for name, value in starts[number // 2 % len(starts)].items() if name not in changed}
+
+
+def informative_draw(study: optuna.Study, study_seed: int, number: int) -> dict[str, Any]:
+    """For a share of the trials, while the importances are uncertain: the values that would tell most about them."""
+    if number < _STARTUP_DRAWS:  # so the first trial need not wait for scikit-learn to load
+        return {}
+    from study.importance.design import informative_params, is_due
+
+    if not is_due(number):
+        return {}
+    trials = study.get_trials(deepcopy=False)
+    ranges = {name: each for trial in trials for name, each in trial.distributions.items()}
+    # Where a range depends on other values, only the objective knows which values are allowed.
+    varying = {name for trial in trials for name, each in trial.distributions.items() if each != ranges[name]}
+    return informative_params(
+        trials,
+        {name: each for name, each in ranges.items() if name not in varying},
+        derived_seed(study_seed, "sampler", number),
+        maximise=study.directions[0] == StudyDirection.MAXIMIZE,
+        diverged=records.diverged,
+    )
 
 
 def suggest(trial: optuna.Trial, name: str, knob: Any) -> Any:

@@ -14,7 +14,7 @@ from optuna.trial import FrozenTrial, TrialState
 
 from study.errors import ServiceError, UnfitCode
 from study.plan import Plan
-from study.sampling import derived_seed
+from study.sampling import derived_seed, informative_draw, with_fixed
 from study.store import records
 from study.store.ledger import Ledger
 
@@ -37,6 +37,12 @@ class _Study(optuna.Study):
 
 
 class _Trial(optuna.Trial):
+    informative = False
+
+    def should_prune(self) -> bool:
+        """A trial that is there for the importances must reach its end, however bad that is."""
+        return not self.informative and super().should_prune()
+
     def set_user_attr(self, key: str, value: Any) -> None:
         """An objective must not overwrite the two attributes by which trials change hands."""
         super().set_user_attr(f"{key} (objective)" if key in (records.WORKER, records.SETBACKS) else key, value)
@@ -53,8 +59,13 @@ def run_trial(plan: Plan, worker: str, device: str) -> None:
         study = _Study(plan.name, plan.storage)
         study.get_trials(deepcopy=False)  # Optuna's cache takes hyperparameters only for a trial that it has seen
         number = plan.storage.get_trial_number_from_id(trial_id)
-        study.sampler = plan.subject.sampler(plan.seed, number)
-        ending = plan.subject.run(_Trial(study, trial_id), derived_seed(plan.seed, "trial", number), device)
+        fixed = informative_draw(study, plan.seed, number)
+        study.sampler = with_fixed(fixed, plan.subject.sampler(plan.seed, number))
+        trial = _Trial(study, trial_id)
+        if fixed:
+            trial.informative = True
+            trial.set_user_attr(records.PURPOSE, "importances")
+        ending = plan.subject.run(trial, derived_seed(plan.seed, "trial", number), device)
         plan.ledger.finish(study_id, worker, ending)
 
 

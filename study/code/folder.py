@@ -17,7 +17,7 @@ from solvers.errors import InputError
 
 MOST_BYTES, MOST_FILES = 100_000_000, 10_000
 _OUR_PACKAGES = ("study", "worker", "solvers", "dashboards")
-_NEEDED_BY_TRIALS = ("study.trial",)
+_NEEDED_BY_TRIALS = ("study.trial", "study.importance.design")
 _LEFT_BEHIND = (".pyc", ".db", ".db-wal", ".db-shm", ".db.lock")
 
 

@@ -97,8 +97,9 @@ def _pruned(trial: optuna.Trial) -> Ending:
 
 def _note_place(error: BaseException) -> None:
     """The innermost line of the user's own code, since the traceback stays on the worker."""
-    frames = [(Path(frame.filename), frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
-    for file, line in reversed(frames):
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        file = Path(frame.filename)
         if not (is_installed(file) or file.is_relative_to(_OUR_ROOT) or file.name.startswith("<frozen")):
-            error.add_note(f"({file.name}, line {line})")
+            # A function that travelled whole has lost its file's name.
+            error.add_note(f"({file.name if file.suffix else frame.name}, line {frame.lineno})")
             return

@@ -43,7 +43,7 @@ class Goal:
         return self.score(trial.values[self.index]) if trial.values and not self.diverged(trial) else math.nan
 
     def diverged(self, trial: FrozenTrial) -> bool:
-        return bool(self.settings) and trial.user_attrs.get(records.STATUS) == "diverged"
+        return bool(self.settings) and records.diverged(trial)
 
 
 @dataclass(frozen=True)

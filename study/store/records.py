@@ -38,6 +38,7 @@ SECONDS = "seconds"
 SEED = "seed"
 WORKER = "worker"
 SETBACKS = "setbacks"  # why each earlier attempt was lost
+PURPOSE = "purpose"  # "importances" for a trial that was placed to narrow their intervals
 PROBLEMS = "problems"  # in a study of several, each one's error, status, work and seconds
 
 # A trial's artifacts.
@@ -144,10 +145,14 @@ def filename(artifact: str, problem: str) -> str:
     return f"{problem}.{artifact}" if problem else artifact
 
 
+def diverged(trial: FrozenTrial) -> bool:
+    return trial.user_attrs.get(STATUS) == "diverged"
+
+
 def leading(study: optuna.Study) -> list[FrozenTrial]:
     """The trials that ran to their end without diverging, best first."""
     complete = study.get_trials(deepcopy=False, states=(TrialState.COMPLETE,))
-    return sorted((trial for trial in complete if trial.user_attrs.get(STATUS) != "diverged"), key=lambda t: t.values)
+    return sorted((trial for trial in complete if not diverged(trial)), key=lambda t: t.values)
 
 
 def bounded(error: float) -> float:

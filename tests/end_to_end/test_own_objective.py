@@ -36,7 +36,7 @@ def test_a_function_of_a_script_is_searched_through_faults(bench):
     assert run.out.read_text() == "True\n"
     trials = stored_trials(bench.folder / "pinnsmith.db")
     assert [trial.state.name for trial in trials] == ["COMPLETE"] * 2 + ["FAIL"] + ["COMPLETE"] * 11
-    assert setbacks(trials)[1:] == ["ZeroDivisionError: division by zero (tune.py, line 12)"] * 3
+    assert setbacks(trials)[1:] == ["ZeroDivisionError: division by zero (objective, line 12)"] * 3
     assert "the worker died" in setbacks(trials)[0] and not trials[1].intermediate_values
 
 

@@ -109,6 +109,22 @@ def test_a_closure_with_two_objectives_gets_a_front_and_nan_fails_only_its_trial
     assert "Pareto front" in render(summary, "table") and "another program" not in render(summary, "table")
 
 
+def test_some_later_trials_serve_the_importances_unpruned_and_within_their_ranges(project, sqlite_url):
+    def noisy(trial):
+        low = trial.suggest_float("low", 0, 1)
+        value = trial.suggest_float("high", low, 1) + trial.number**2 % 7 / 7
+        trial.report(value, 0)
+        if trial.should_prune():
+            raise optuna.TrialPruned
+        return value
+
+    trials = searched(sqlite_url, noisy, 33, pruner=optuna.pruners.ThresholdPruner(upper=0.5)).trials
+    informative = [trial for trial in trials if trial.user_attrs.get("purpose") == "importances"]
+    assert informative and all(trial.state == TrialState.COMPLETE for trial in informative)
+    assert max(trial.value for trial in informative) > 0.5
+    assert all(trial.params["low"] <= trial.params["high"] for trial in trials)
+
+
 @pytest.mark.parametrize(
     ("old", "new", "error", "told"),
     [

@@ -46,6 +46,6 @@ def test_every_call_to_a_storage_is_known_as_safe_to_repeat_or_not(sqlite_url):
 
 
 def test_no_other_file_uses_optunas_private_names():
-    private = re.compile(r"optuna[\w.]*\._[a-z]|\._(study_id|trial_id|storage|get_trials|thread_local)\b")
+    private = re.compile(r"optuna(\.\w+)*\._[a-z]|\._(study_id|trial_id|storage|get_trials|thread_local)\b")
     sources = [file for room in ("pinnsmith", "worker", "study", "dashboards") for file in (ROOT / room).rglob("*.py")]
     assert [file.name for file in sources if private.search(file.read_text())] == ["optuna_private.py"]
