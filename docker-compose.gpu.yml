@@ -3,7 +3,11 @@
 # needs a core: set PINNSMITH_CPUS to four times the number of cards.
 services:
   worker:
-    command: [cluster, join, "head:6379", --cpus, "${PINNSMITH_CPUS:-4}"]
+    build:
+      context: .
+      args:
+        TORCH_INDEX: "" # PyPI's torch, with CUDA
+    command: [cluster, join, "head:6379", --wait, --cpus, "${PINNSMITH_CPUS:-4}"]
     deploy:
       replicas: 1
       resources:

@@ -1,12 +1,15 @@
-# docker compose up                     the 150-trial Allen-Cahn search; the dashboard is at http://127.0.0.1:8080
-# docker compose up --scale worker=8    with eight workers
-# docs/cluster.md lists the variables, and shows how to search a problem file of your own.
+# docker compose up    searches Allen-Cahn; the dashboard is at http://127.0.0.1:8080
+# docs/cluster.md lists the variables, and shows how to add workers and to search a problem or code of your own.
 
 x-pinnsmith: &pinnsmith
-  build: .
+  build:
+    context: .
+    args:
+      PACKAGES: ${PINNSMITH_PACKAGES:-}
+  pull_policy: build # so that `up` notices an edit of the source
   init: true
   shm_size: 512m
-  environment:
+  environment: &environment
     PINNSMITH_STORAGE: postgresql://pinnsmith@postgres:5432/pinnsmith
     PGPASSFILE: /secrets/pgpass
     RAY_AUTH_TOKEN_PATH: /secrets/token
@@ -22,7 +25,7 @@ services:
 
   postgres:
     image: postgres:15
-    command: [postgres, -c, max_connections=300]
+    command: [postgres, -c, max_connections=300, -c, log_checkpoints=off]
     restart: unless-stopped
     environment:
       POSTGRES_USER: pinnsmith
@@ -58,7 +61,7 @@ services:
 
   worker:
     <<: *pinnsmith
-    command: [cluster, join, "head:6379", --cpus, "${PINNSMITH_CPUS:-1}"]
+    command: [cluster, join, "head:6379", --wait, --cpus, "${PINNSMITH_CPUS:-1}"]
     restart: unless-stopped
     deploy:
       replicas: 2
@@ -67,19 +70,24 @@ services:
 
   search:
     <<: *pinnsmith
-    command:
-      - search
-      - ${PINNSMITH_PROBLEM:-allen-cahn}
-      - --space=${PINNSMITH_SPACE:-hybrid}
-      - --trials=${PINNSMITH_TRIALS:-150}
-      - --budget=${PINNSMITH_BUDGET:-60}
-      - --ray=head:6379
+    command: >-
+      search "${PINNSMITH_PROBLEM:-allen-cahn}" "--space=${PINNSMITH_SPACE:-hybrid-newton}"
+      "--trials=${PINNSMITH_TRIALS:-150}" "--budget=${PINNSMITH_BUDGET:-10}" "--study=${PINNSMITH_STUDY:-}"
+      --new-if-changed --ray=head:6379 ${PINNSMITH_OPTIONS:-}
+    environment:
+      <<: *environment
+      PINNSMITH_COMPOSE_DASHBOARD: &dashboard http://127.0.0.1:${PINNSMITH_PORT:-8080}/
+      PINNSMITH_FOLDER: ${PINNSMITH_FOLDER:-.}
     restart: on-failure:3
     working_dir: /problems
     volumes:
       - secrets:/secrets:ro
       - cache:/cache
-      - ${PINNSMITH_FOLDER:-.}:/problems:ro
+      # The short form would take a relative path for a volume's name, and create a mistyped one.
+      - type: bind
+        source: ${PINNSMITH_FOLDER:-.}
+        target: /problems
+        read_only: true
     depends_on:
       schema: { condition: service_completed_successfully }
       head: { condition: service_healthy }
@@ -88,6 +96,10 @@ services:
   dashboard:
     <<: *pinnsmith
     command: [dashboard, --host, 0.0.0.0, --port, "8080"]
+    environment:
+      <<: *environment
+      PINNSMITH_COMPOSE_DASHBOARD: *dashboard
+      PINNSMITH_ALLOW_HOST: ${PINNSMITH_ALLOW_HOST:-}
     restart: unless-stopped
     ports:
       - 127.0.0.1:${PINNSMITH_PORT:-8080}:8080

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -12,6 +13,9 @@ from pathlib import Path
 import pytest
 import yaml
 
+from pinnsmith.terminal import advice
+from solvers.errors import InputError
+from study.errors import ServiceError
 from study.store.storage import find_study, open_storage
 from tests.support.harness import PINNSMITH, ROOT, assert_whole, setbacks, until
 from tests.support.postgres import Postgres, binaries, free_port
@@ -31,7 +35,7 @@ def test_the_dockerfile_is_clean_and_copies_only_what_exists_and_is_let_in():
 
 
 def test_the_services_fit_together():
-    assert {service.get("build") for name, service in SERVICES.items() if name != "postgres"} == {"."}
+    assert {service["build"]["context"] for name, service in SERVICES.items() if name != "postgres"} == {"."}
     assert [name for name, service in SERVICES.items() if "ports" in service] == ["dashboard"]
     assert all(port.startswith("127.0.0.1:") for port in SERVICES["dashboard"]["ports"])
     assert "container_name" not in SERVICES["worker"]
@@ -39,9 +43,9 @@ def test_the_services_fit_together():
         for name, need in service.get("depends_on", {}).items():
             assert need["condition"] != "service_healthy" or "healthcheck" in SERVICES[name]
             assert need["condition"] != "service_completed_successfully" or "restart" not in SERVICES[name]
-    (device,) = yaml.safe_load((ROOT / "docker-compose.gpu.yml").read_text())["services"]["worker"]["deploy"][
-        "resources"
-    ]["reservations"]["devices"]
+    worker = yaml.safe_load((ROOT / "docker-compose.gpu.yml").read_text())["services"]["worker"]
+    (device,) = worker["deploy"]["resources"]["reservations"]["devices"]
+    assert worker["build"]["args"] == {"TORCH_INDEX": ""} and re.search(r"^ARG TORCH_INDEX=.*/cpu$", DOCKERFILE, re.M)
     assert device["capabilities"] == ["gpu"]
 
 
@@ -66,6 +70,7 @@ class Composition:
         return re.sub(r"(?<=[@=/])(head|postgres)(?=[:/])|^(head(?=:)|0\.0\.0\.0)", "127.0.0.1", text)
 
     def words(self, words):
+        words = shlex.split(self.local(words)) if isinstance(words, str) else words
         hosts = [before in ("--host", "-h") for before in ["", *words]]
         return ["127.0.0.1" if host else self.local(word) for word, host in zip(words, hosts, strict=False)]
 
@@ -106,6 +111,7 @@ def test_the_compose_files_commands_run_a_search_and_survive_the_loss_of_a_node(
     composition.up(request)
     told = composition.running["search"].wait()
     assert_whole(composition.url, 2)
+    assert "The winning model: docker compose exec" in composition.running["search"].out.read_text()
     assert composition.postgres.password not in told + str(find_study(open_storage(composition.url)).user_attrs)
     composition.running["dashboard"].says("http://")
     with urllib.request.urlopen(f"http://127.0.0.1:{composition.ports['8080']}/api/studies") as answer:
@@ -132,3 +138,21 @@ def test_the_compose_files_commands_run_a_search_and_survive_the_loss_of_a_node(
     bench.gate.unlink()
     search.wait()
     assert len(setbacks(assert_whole(url, 6))) == 1
+
+    for node, said in (late, "Joined the cluster"), (composition.running["head"], "The head is ready"):
+        node.popen.terminate()
+        assert re.fullmatch(f"{said}.*\nStopped.\n", node.wait())
+
+
+def test_under_compose_messages_name_its_variables_and_a_stop_is_no_failure(monkeypatch):
+    def raised(error, kind):
+        with pytest.raises(kind) as caught, advice.for_compose(None):
+            raise error
+        return str(caught.value)
+
+    assert raised(ServiceError("Raise --trials"), ServiceError) == "Raise --trials"
+    monkeypatch.setenv("PINNSMITH_COMPOSE_DASHBOARD", "http://127.0.0.1:8080/")
+    monkeypatch.setenv("PINNSMITH_FOLDER", "problems")
+    assert raised(ServiceError("Raise --trials"), ServiceError) == "Raise PINNSMITH_TRIALS"
+    assert "PINNSMITH_FOLDER, which is 'problems'" in raised(InputError("no such file", "plate.toml"), InputError)
+    assert raised(KeyboardInterrupt(), SystemExit) == "143"
