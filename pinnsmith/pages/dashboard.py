@@ -17,7 +17,7 @@ from study.report.live import LiveSummaries
 from study.report.page import study_page
 from study.report.plots import trial_training
 from study.report.summary import Goal, Summary, objective_of
-from study.report.tables import importances, overview, pairs
+from study.report.tables import front, importances, overview, pairs
 from study.store import records
 from study.store.artifacts import TableStore, read_artifact
 from study.store.upkeep import Stamp, rename_study, stamp_of
@@ -26,7 +26,7 @@ _PICTURES = {"training": records.HISTORY, "solution": records.MODEL, "residual":
 
 
 class StudyViews:
-    study_records: tuple[str, ...] = (records.SETTINGS, records.CONFIRMATION)
+    study_records: tuple[str, ...] = (records.SETTINGS, records.CODE, records.CONFIRMATION)
 
     def __init__(self, storage: RDBStorage) -> None:
         self.storage, self.artifacts = storage, TableStore(storage)
@@ -46,18 +46,19 @@ class StudyViews:
         names = [_name(goal, goals) for goal in goals]
         view = StudyView(
             value_names=[
-                f"log10 {name}" if _is_logarithm(goal) else name for goal, name in zip(goals, names, strict=True)
+                f"log10 {name}" if goal.settings else name for goal, name in zip(goals, names, strict=True)
             ],
             captions=lambda values: [f"{names[i]} = {goals[i].score(value):.4g}" for i, value in enumerate(values)],
             note="The report is being computed. Reload this page in a few seconds.",
-            trial_records=(records.CURVE,) if _is_logarithm(goals[0]) else (),
+            trial_records=(records.CURVE,) if goals[0].settings else (),
         )
         if summaries is None:
             return view
         tables = [make(summary) for summary in summaries for make in (overview, importances, pairs)]
+        tables.insert(1, front(summaries[0]))
         parts = [table.markdown() for table in tables if table.rows or table.notes]
         note = "\n\n".join([f"[Full report, with figures](/report/{study})", *parts])
-        winner = summaries[0].leaders[0] if len(summaries) == 1 and summaries[0].confirmed else None
+        winner = summaries[0].leaders[0] if len(summaries) == 1 and summaries[0].reruns else None
         return replace(view, note=note, facts=_facts(summaries), winner=winner)
 
     def importances(self, study: int) -> list[list[tuple[str, float]]]:
@@ -100,10 +101,6 @@ class StudyViews:
 
 def _name(goal: Goal, goals: list[Goal]) -> str:
     return f"{goal.name} {goal.index}" if sum(other.name == goal.name for other in goals) > 1 else goal.name
-
-
-def _is_logarithm(goal: Goal) -> bool:
-    return goal.score(1) != 1
 
 
 def _facts(summaries: list[Summary]) -> list[tuple[str, ...]]:
