@@ -103,6 +103,3 @@ def this_machine() -> dict[str, float]:
         hint = "Give --storage a PostgreSQL URL that every node can reach."
         raise InputError("workers on other machines cannot share a SQLite file", hint=hint)
     return {f"node:{ips[0]}": 0.001}
-
-
-Seats = WorkerResources

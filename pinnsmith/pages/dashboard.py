@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
+from urllib.parse import quote
 
 import optuna
 from optuna.storages import RDBStorage
@@ -22,7 +23,7 @@ from study.store import records
 from study.store.artifacts import TableStore, read_artifact
 from study.store.upkeep import Stamp, rename_study, stamp_of
 
-_PICTURES = {"training": records.HISTORY, "solution": records.MODEL, "residual": records.MODEL}
+_FIELDS = ["solution", "residual"]
 
 
 class StudyViews:
@@ -45,9 +46,7 @@ class StudyViews:
             return StudyView(loaded.metric_names or [], lambda values: list(map(str, values)), note, facts)
         names = [_name(goal, goals) for goal in goals]
         view = StudyView(
-            value_names=[
-                f"log10 {name}" if goal.settings else name for goal, name in zip(goals, names, strict=True)
-            ],
+            value_names=[f"log10 {name}" if goal.settings else name for goal, name in zip(goals, names, strict=True)],
             captions=lambda values: [f"{names[i]} = {goals[i].score(value):.4g}" for i, value in enumerate(values)],
             note="The report is being computed. Reload this page in a few seconds.",
             trial_records=(records.CURVE,) if goals[0].settings else (),
@@ -72,15 +71,21 @@ class StudyViews:
         return Page(pages[0].title, [block for page in pages for block in page.blocks]).html()
 
     def trial_note(self, study: int, trial: int, artifacts: list[str]) -> str:
-        names = [name for name, source in _PICTURES.items() if source in artifacts and records.MODEL in artifacts]
-        return "\n\n".join(f"![{name}](/pictures/{study}/{trial}/{name}.png)" for name in names)
+        """In a study of several problems, each has its own files, and so its own pictures."""
+        parts = []
+        for prefix in sorted(name.removesuffix(records.MODEL) for name in artifacts if name.endswith(records.MODEL)):
+            parts += [Table(prefix.removesuffix("."), (), []).markdown()] if prefix else []
+            kinds = ["training", *_FIELDS] if not prefix and records.HISTORY in artifacts else _FIELDS
+            parts += [f"![{kind}](/pictures/{study}/{trial}/{quote(prefix)}{kind}.png)" for kind in kinds]
+        return "\n\n".join(parts)
 
     def trial_picture(self, study: int, trial: int, name: str) -> Picture | None:
         frozen, study_name = self.storage.get_trial(trial), self.storage.get_study_name_from_id(study)
         if name == "training":
             return trial_training(self.storage, frozen, objective_of(optuna.Study(study_name, self.storage), 0).name)
-        model = name in _PICTURES and read_artifact(self.storage, frozen, records.MODEL)
-        return self._fields(model)[name] if model else None
+        problem, _, kind = name.rpartition(".")
+        model = kind in _FIELDS and read_artifact(self.storage, frozen, records.filename(records.MODEL, problem))
+        return self._fields(model)[kind] if model else None
 
     def began(self, study: int) -> str:
         return stamp.began if (stamp := self._stamps.get(study)) else ""

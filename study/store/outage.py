@@ -58,6 +58,3 @@ class Retry:
     def _tell(self, state: tenacity.RetryCallState) -> None:
         if state.attempt_number == 1:
             _log.warning("The database is out of reach. Waiting for up to %.0f s.", self.seconds)
-
-
-Patience = Retry
