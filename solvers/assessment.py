@@ -8,17 +8,20 @@ from solvers.errors import InputError
 from solvers.model.model import Model
 
 if TYPE_CHECKING:
-    from solvers.verdict.estimate import Estimate
+    from solvers.verdict.advice import Circumstances
+    from solvers.verdict.record import Estimate
 
 FORMAT = 1
 Result = dict[str, Any]
 
 
-def assessed(model: Model, seconds: float | None = None, estimate: "Estimate | None" = None) -> Result:
+def assessed(
+    model: Model, seconds: float | None = None, estimate: "Estimate | None" = None, run: "Circumstances | None" = None
+) -> Result:
     """A step that fails withdraws trust and says why. The others still run, and the model is not lost."""
     result = unjudged(model)
     steps = {
-        "Judging the answer": lambda: _judged(model, seconds, estimate),
+        "Judging the answer": lambda: _judged(model, seconds, estimate, run),
         "Scoring against the reference": lambda: _scored(model),
     }
     for name, step in steps.items():
@@ -40,6 +43,8 @@ def unjudged(model: Model, *reasons: str) -> Result:
         "reasons": list(reasons),
         "inferred": {name: _finite(value) for name, value in model.inferred.items()},
         "standard_errors": {},
+        "notes": [],
+        **dict.fromkeys(["covariance", "misfit"]),
         "parameters": model.parameters,
         "windows": model.windows,
         "device": model.device,
@@ -54,14 +59,17 @@ def failure(step: str, error: Exception) -> str:
     return f"{step} failed: {': '.join(filter(None, [type(error).__name__, str(error)[:500].rstrip('.')]))}."
 
 
-def _judged(model: Model, seconds: float | None, estimate: "Estimate | None") -> Result:
+def _judged(model: Model, seconds: float | None, estimate: "Estimate | None", run: "Circumstances | None") -> Result:
     from solvers.verdict.verdict import judge
 
-    verdict = judge(model, seconds, estimate)
+    verdict = judge(model, seconds, estimate, run)
     return {
         "error_estimate": _finite(verdict.error_estimate),
         "reasons": list(verdict.reasons),
         "standard_errors": verdict.standard_errors,
+        "notes": verdict.notes,
+        "covariance": verdict.covariance,
+        "misfit": verdict.misfit,
     }
 
 

@@ -23,7 +23,7 @@ from solvers.progress import History
 from solvers.recipe import Recipe, read_recipe
 
 if TYPE_CHECKING:
-    from solvers.verdict.estimate import Estimate
+    from solvers.verdict.record import Estimate
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,9 +45,13 @@ class Solution:
         facts: Mapping[str, Any],
         seconds: float | None = None,
         estimate: "Estimate | None" = None,
+        path: str | None = None,
     ) -> Self:
         """Judge a finished model without a reference, and only then score it against one. `facts` join the result."""
-        return cls(model, assessed(model, seconds, estimate) | dict(facts), history, recipe)
+        from solvers.verdict.advice import Circumstances
+
+        run = Circumstances(facts.get("status"), recipe, history, facts.get("work", 0), facts.get("seconds", 0), path)
+        return cls(model, assessed(model, seconds or run.work / 4, estimate, run) | dict(facts), history, recipe)
 
     @classmethod
     def load(cls, directory: str | Path) -> Self:

@@ -1,135 +1,184 @@
 """The linearised error equation of one piece, solved by least squares.
 
 The error e of a solution with residual r satisfies, to first order, L e = -r, where L is the linearised problem. That
-is solved on fresh points, among the functions that a change of the weights can add. The same solve with the residuals'
-signs shuffled shows what a residual of this size could do unseen, which is large wherever small misses are amplified.
+is solved on fresh points, among the functions that a change of the weights can add.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from solvers.compute import work
-from solvers.compute.linalg import DampedLeastSquares
+from solvers.compute.least_squares import DenseLeastSquares, LeastSquares, Solver
 from solvers.compute.memory import most_rows
-from solvers.loss.batch import Batch, inferred_values
+from solvers.loss.batch import Batch
 from solvers.loss.loss import Loss
-from solvers.loss.sampling import Rows, Sampler
+from solvers.loss.sampling import Sampler
 from solvers.loss.scaling import DATA_WEIGHT, Balance
-from solvers.loss.terms import given_term
+from solvers.loss.terms import Rows, field_rows
 from solvers.model.piece import Piece
 from solvers.problem.algebra.symbols import Jet
 from solvers.problem.problem import Array
 
 MOST_DIRECTIONS = 2500
 _ROWS_A_DIRECTION = 4
-_POOL = 2
-_SHUFFLES = 12
+_POOL, _DRAWS = 2, 3
+_MOST_MEASUREMENTS = 8192
 _DAMPINGS = (1e-18, 1e-17, 1e-16, 1e-15, 1e-14, 1e-12, 1e-10)
 _UNDEFINED_SHARE = 0.01
-_LEAST_RESPONSE, _LEAST_PHYSICAL_RESPONSE = 1e-4, 1e-2
+_FAINT = 1e-3
+
+
+@dataclass(frozen=True)
+class Tangents:
+    """The functions that changes of some of a piece's weights add to it."""
+
+    piece: Piece
+    directions: Tensor
+    """Those weights; the inferred constants are the last."""
+    units: Tensor | None = None
+    """[directions, 1]: the change of each that counts as 1."""
+
+    def linearised(self, rows: Rows, weights: Array, meter: work.Meter) -> Iterator[tuple[Tensor, Tensor]]:
+        """Residuals and their Jacobian, a few rows at a time, since that in all of a large network would not fit."""
+        piece, device = self.piece, self.piece.weights.device
+        step = max(256, most_rows(len(piece.weights), torch.float64, device) // 4)
+        for span in (slice(start, start + step) for start in range(0, len(rows), step)):
+            batch = Batch(piece.frame, piece.network, [(rows.take(span), weights[span])], torch.float64, device, meter)
+            residuals, jacobian = batch.linearise(piece.weights)
+            jacobian = jacobian if len(self.directions) == len(jacobian) else jacobian[self.directions]
+            yield residuals, jacobian if self.units is None else jacobian.mul_(self.units)
+
+    def at(self, points: Array, jet: Jet, meter: work.Meter, changes: Tensor | None = None) -> Tensor:
+        """One derivative of one field: [points, directions], or [points, k] for k changes of the weights."""
+        rows = field_rows(self.piece.frame, jet, points)
+        parts = self.linearised(rows, rows.shares, meter)
+        return torch.cat([part.T if changes is None else part.T @ changes for _, part in parts])
 
 
 @dataclass(frozen=True)
 class Corrections:
-    """Changes of a piece's weights, [directions, 1 + shuffles], that stand for samples of its error."""
+    """Changes of a piece's weights, [directions, k], that stand for samples of its error."""
 
-    piece: Piece
-    directions: Tensor
+    tangents: Tangents
     changes: Tensor
-    residual: float
     remainder: float
-    """The weighted residual, and what no such change removes of it."""
-    standard_errors: tuple[float | None, ...]
+    """What no such change removes of the weighted residual."""
 
     def at(self, points: Array, jet: Jet, meter: work.Meter) -> Tensor:
-        """[points, 1 + shuffles]"""
-        piece, count = self.piece, len(points)
-        rows = Rows(given_term("data", piece.frame.problem, jet), points, 0 * points, np.zeros(count), np.ones(count))
-        batch = Batch(piece.frame, piece.network, [(rows, rows.shares)], torch.float64, piece.weights.device, meter)
-        return batch.linearise(piece.weights)[1][self.directions].T @ self.changes
+        """[points, k]"""
+        return self.tangents.at(points, jet, meter, self.changes)
 
     def of_fields(self, points: Array, meter: work.Meter) -> Array:
-        """[unknowns, points, 1 + shuffles]"""
-        fields = [Jet(unknown, (0,) * points.shape[1]) for unknown in range(len(self.piece.frame.scales))]
+        """[unknowns, points, k]"""
+        fields = [Jet(unknown, (0,) * points.shape[1]) for unknown in range(len(self.tangents.piece.frame.scales))]
         return torch.stack([self.at(points, jet, meter) for jet in fields]).cpu().numpy()
 
 
-def correct(
-    piece: Piece,
-    before: Piece | None,
-    sampler: Sampler,
-    meter: work.Meter,
-    carried: Corrections | None = None,
-    most: int = MOST_DIRECTIONS,
-    dense: int = 0,
-) -> Corrections:
-    """`carried` are the corrections of `before`, which move what it hands over. At most `most` weights vary.
+class ErrorEquation:
+    """At most `most` weights vary. Rows are chosen by residual from pools, each denser where the last was large."""
 
-    The rows are chosen by residual from three pools in turn, each denser where the last was large; see `Loss.pool`.
-    """
-    weights, device, size = piece.weights, piece.weights.device, piece.network.size
-    chosen = np.sort(sampler.rng.permutation(size)[:most])
-    directions = torch.as_tensor(np.concatenate([chosen, np.arange(size, len(weights))]), device=device)
-    balance = Balance(piece.frame, piece.constants, data_weight=DATA_WEIGHT)
-    points = _ROWS_A_DIRECTION * max(256, len(directions))
-    loss = Loss(piece.network, balance, points, torch.float64, device, sampler, meter, before.field if before else None)
-    for at_least in (0, 0, dense):
-        pool = loss.pool(_POOL, at_least)
-        by_term = pool.by_term(pool.residuals(weights))
-        all_rows = loss.adapt(pool, by_term)
-    undefined = max(rows.shares[~np.isfinite(r)].sum() for rows, r in zip(pool.rows, by_term, strict=True))
+    def __init__(
+        self,
+        piece: Piece,
+        before: Piece | None,
+        sampler: Sampler,
+        meter: work.Meter,
+        most: int = MOST_DIRECTIONS,
+        solver: Solver = DenseLeastSquares,
+    ) -> None:
+        self.piece, self.meter, self.sampler, self.solver = piece, meter, sampler, solver
+        self.rng = sampler.rng
+        weights, device, size = piece.weights, piece.weights.device, piece.network.size
+        varied = np.concatenate([np.sort(sampler.rng.permutation(size)[:most]), np.arange(size, len(weights))])
+        self.tangents = Tangents(piece, torch.as_tensor(varied, device=device))
+        self.balance = Balance(piece.frame, piece.constants, data_weight=DATA_WEIGHT)
+        points, fields = _ROWS_A_DIRECTION * max(256, len(varied)), before.field if before else None
+        self._loss = Loss(piece.network, self.balance, points, torch.float64, device, sampler, meter, fields)
+        self._measurements, self.measured_at = self._measured(sampler)
+        for _ in range(_DRAWS):
+            self.rows, undefined = self.draw()
+        self.row_weights = [self.balance(rows)[1] for rows in self.rows]
+        self.residuals, self.jacobian = self.linearised(self.rows, self.row_weights)
+        self._revive()
+        self.measured = torch.arange(len(self.residuals), device=device) >= len(self.residuals) - len(self.measured_at)
+        """Which rows are measurements: the last. `measured_at` has their rows and columns in the problem's data."""
+        self.system = self.factorised(self.jacobian) if undefined <= _UNDEFINED_SHARE else None
 
-    # A few rows at a time, since the Jacobian in all the weights of a large network would not fit.
-    step, count = max(256, most_rows(len(weights), torch.float64, device) // 4), sum(map(len, all_rows))
-    jacobian, right = weights.new_empty(len(directions), count), weights.new_empty(count, 1 + _SHUFFLES)
-    measured, done = torch.zeros(count, dtype=torch.bool, device=device), 0
-    for whole in all_rows:
-        for rows in (whole.take(slice(start, start + step)) for start in range(0, len(whole), step)):
-            span, done = slice(done, done + len(rows)), done + len(rows)
-            residuals, part = loss.batch_of([rows]).linearise(weights)
-            signs = np.c_[np.ones(len(rows)), sampler.rng.choice([-1.0, 1.0], (len(rows), _SHUFFLES))]
-            jacobian[:, span], right[span] = part[directions], residuals[:, None] * weights.new_tensor(signs)
-            measured[span] = rows.term.kind == "data"
-            if rows.term.kind == "handover" and rows.term.jet and carried:
-                right[span] -= weights.new_tensor(balance(rows)[1][:, None]) * carried.at(
-                    rows.points, rows.term.jet, meter
-                )
+    def draw(self) -> tuple[list[Rows], float]:
+        """Fresh rows, and the largest share of a term's place on which its residual is not finite."""
+        pool = self._loss.pool(_POOL)
+        by_term = pool.by_term(pool.residuals(self.piece.weights))
+        undefined = max(rows.shares[~np.isfinite(r)].sum() for rows, r in zip(pool.rows, by_term, strict=True))
+        physical = [rows for rows in self._loss.adapt(pool, by_term) if not rows.term.measured]
+        return physical + self._measurements, undefined
 
-    system = DampedLeastSquares(jacobian)
-    meter.add(
-        work.gram_cost(len(directions), count, torch.float64) + work.cholesky_cost(len(directions), torch.float64)
-    )
-    if undefined > _UNDEFINED_SHARE or not any(system.factorise(damping) for damping in _DAMPINGS):
-        return Corrections(piece, directions, weights.new_zeros(len(directions), 1 + _SHUFFLES), np.inf, np.inf, ())
-    changes = system.step(right)
-    left = right[:, 0] + changes[:, 0] @ jacobian
-    standard_errors = _standard_errors(piece, system, left, measured)
-    residual, remainder = (values[~measured].norm().item() for values in (right[:, 0], left))
-    return Corrections(piece, directions, changes, residual, remainder, standard_errors)
+    def linearised(self, rows: Sequence[Rows], weights: Sequence[Array]) -> tuple[Tensor, Tensor]:
+        """[rows] and [directions, rows]"""
+        count, done = sum(map(len, rows)), 0
+        residuals, jacobian = (self.piece.weights.new_empty(*n, count) for n in ((), (len(self.tangents.directions),)))
+        for each, own in zip(rows, weights, strict=True):
+            for values, part in self.tangents.linearised(each, own, self.meter):
+                span, done = slice(done, done + len(values)), done + len(values)
+                residuals[span], jacobian[:, span] = values, part
+        return residuals, jacobian
+
+    def factorised(self, jacobian: Tensor, least: float = 0.0) -> LeastSquares | None:
+        """With as little damping as rounding allows, but no less than `least`."""
+        if not jacobian.sum().isfinite():
+            return None
+        system = self.solver(jacobian, self.meter)
+        return system if any(system.factorise(damping) for damping in _DAMPINGS if damping >= least) else None
+
+    def by_term(self, values: Tensor) -> Iterator[tuple[Rows, Array, Tensor]]:
+        """Each term's rows and weights, with a view of its part of `values`."""
+        return zip(self.rows, self.row_weights, values.split([len(rows) for rows in self.rows]), strict=True)
+
+    def left_of(self, right: Tensor) -> Tensor:
+        """What the best change of the weights leaves of some residuals."""
+        assert self.system is not None
+        return right + self.system.apply(self.system.step(right))
+
+    def corrections(self, right: Tensor) -> Corrections:
+        """For residuals [rows, k], of which the first are the true ones."""
+        if self.system is None:
+            return Corrections(self.tangents, right.new_zeros(len(self.jacobian), right.shape[1]), np.inf)
+        changes = self.system.step(right)
+        left = right[:, 0] + self.system.apply(changes[:, 0])
+        return Corrections(self.tangents, changes, left[~self.measured].norm().item())
+
+    def small_culprit(self) -> Array | None:
+        """A point of a small feature or part of the boundary, if such things hold most of the residual."""
+        squares = np.square(self.residuals.cpu().numpy())
+        focused = np.concatenate([np.zeros(len(rows)) if rows.focused is None else rows.focused for rows in self.rows])
+        points = np.concatenate([rows.points for rows in self.rows])
+        return points[np.argmax(squares * focused)] if 2 * squares @ focused > squares.sum() else None
+
+    def _revive(self) -> None:
+        """An answer near zero has tiny output weights, which would hide all the other weights under the damping."""
+        sizes = torch.linalg.vector_norm(self.jacobian, np.inf, dim=1, keepdim=True)
+        if sizes.median() < _FAINT * sizes.max():
+            units = (_FAINT * sizes.max() / sizes.clamp(min=1e-290)).clamp(min=1)
+            units[len(units) - len(self.piece.constants) :] = 1
+            self.tangents, self.jacobian = replace(self.tangents, units=units), self.jacobian.mul_(units)
+
+    def _measured(self, sampler: Sampler) -> tuple[list[Rows], np.ndarray]:
+        data, taken, places = self.piece.problem.data, [], [np.zeros((0, 2), dtype=int)]
+        terms = [term for term in self._loss.terms if term.measured]
+        for term in terms:
+            assert data is not None and term.jet
+            rows = term.draw(sampler, 0)
+            chosen = np.sort(sampler.rng.permutation(len(rows))[: _MOST_MEASUREMENTS // len(terms)])
+            taken.append(rows.take(chosen, rows.shares[chosen] * len(rows) / len(chosen)))
+            known = np.flatnonzero(np.isfinite(data.values[:, term.jet.unknown]))
+            places.append(np.c_[known[chosen], np.full(len(chosen), term.jet.unknown)])
+        return taken, np.vstack(places)
 
 
-def _standard_errors(
-    piece: Piece, system: DampedLeastSquares, left: Tensor, measured: Tensor
-) -> tuple[float | None, ...]:
-    """The sandwich estimate, which needs no stated noise level and allows a different one for each field."""
-    problem, errors = piece.frame.problem, []
-    _, slopes = inferred_values(problem, piece.weights[piece.network.size :])
-    readings, count = int(measured.sum()), len(slopes)
-    for index, (slope, value) in enumerate(zip(slopes, piece.constants, strict=True)):
-        unit = left.new_zeros(len(system.jacobian), 1)
-        unit[index - count] = 1
-        column = system.solve(unit)[:, 0]
-        influence = column @ system.jacobian
-        size, error = max(abs(value), float(slope)), (influence * left).norm().item() * float(slope)
-        # How far the readings, or else the equations and conditions, answer a change of the constant by its own size.
-        answers = influence * size / (float(slope) * column[index - count])
-        if answers[~measured].norm() > _LEAST_PHYSICAL_RESPONSE:
-            errors.append(error)
-        elif readings > count and answers[measured].norm() > _LEAST_RESPONSE * DATA_WEIGHT and error < size:
-            errors.append(error * (readings / (readings - count)) ** 0.5)
-        else:
-            errors.append(None)
-    return tuple(errors)
+def correct(piece: Piece, before: Piece | None, sampler: Sampler, meter: work.Meter) -> Corrections:
+    """The first-order correction alone."""
+    equation = ErrorEquation(piece, before, sampler, meter)
+    return equation.corrections(equation.residuals[:, None])

@@ -1,37 +1,31 @@
-"""The error of a solution, estimated from the equations alone and carried from each window of time into the next."""
+"""The error of a network's answer, estimated from the equations alone and carried from each window into the next."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from solvers.compute import work
+from solvers.compute.least_squares import DenseLeastSquares, Solver
 from solvers.loss.sampling import Sampler
+from solvers.model.model import Model
 from solvers.model.piece import Piece
+from solvers.problem.algebra.symbols import Jet
 from solvers.problem.problem import Array
-from solvers.verdict.error_equation import MOST_DIRECTIONS, correct
+from solvers.verdict.error_equation import MOST_DIRECTIONS, Corrections, ErrorEquation
+from solvers.verdict.inference import Inference
+from solvers.verdict.null_spaces import conflict_in, freedom_of
+from solvers.verdict.record import Estimate
+from solvers.verdict.stability import mode_of
 
-_FIELD_POINTS = 1024
+_SHUFFLES = 12
 _FEWEST_DIRECTIONS = 400
 # What no change of the weights removes from the residual is rough, and integrating a rough function shrinks it.
 _REMAINDER_GAIN = 0.1
-
-
-@dataclass(frozen=True)
-class Estimate:
-    errors: Array
-    """Each field's root mean square error."""
-    spreads: Array
-    """What each error is relative to: the field's standard deviation, or its scale if it is constant."""
-    residual: float
-    """The largest weighted residual of any window."""
-    standard_errors: tuple[float | None, ...] = ()
-    """Of the inferred constants; None where the data cannot identify one."""
-
-    @property
-    def relative(self) -> float:
-        return float(np.nan_to_num((self.errors / self.spreads).max(), nan=np.inf, posinf=np.inf))
+_INHERITED = 10
 
 
 def estimate_error(
@@ -40,28 +34,40 @@ def estimate_error(
     meter: work.Meter,
     before: Piece | None = None,
     most: int = MOST_DIRECTIONS,
-    dense: int = 0,
+    thorough: bool = False,
+    solver: Solver = DenseLeastSquares,
 ) -> Estimate:
-    """For consecutive windows, taking what `before` hands to the first as right."""
-    problem, carried = pieces[0].frame.problem, None
-    squares, moments, lengths, residual = [], [], [], 0.0
-    for piece in pieces:
-        carried = correct(piece, before, sampler, meter, carried, most, dense)
-        points, _ = sampler.locate(piece.frame, problem.interior, _FIELD_POINTS)
-        samples = np.square(carried.of_fields(points, meter)).mean(1)
-        rough = _REMAINDER_GAIN * carried.remainder * np.array(piece.frame.scales)
-        squares.append(samples[:, 0] + samples[:, 1:].mean(1) + rough**2)
-        moments.append(piece.values(points))
-        lengths.append(piece.frame.share_of(problem.interior))
-        before, residual = piece, max(residual, carried.residual)
-    errors = np.sqrt(np.average(squares, axis=0, weights=lengths))
-    mean = np.average([values.mean(1) for values in moments], axis=0, weights=lengths)
-    spreads = np.sqrt(np.average([((v - mean[:, None]) ** 2).mean(1) for v in moments], axis=0, weights=lengths))
+    """For consecutive windows, taking what `before` hands to the first as right.
+
+    Only a `thorough` one looks for null spaces and instability, which a result needs and a step of training does not.
+    """
+    problem, windows, residuals, conflicts = pieces[0].problem, list[Corrections](), [0.0], []
     scales = np.max([piece.frame.scales for piece in pieces], axis=0)
-    errors = np.hypot(errors, np.finfo(float).eps * np.hypot(mean, scales))
-    spreads = np.where(_constant(spreads / scales, errors / scales), scales, spreads)
-    assert carried is not None
-    return Estimate(errors, spreads, residual, carried.standard_errors)
+    estimate = Estimate(Model(tuple(pieces)), partial(_samples, windows, meter), 0 * scales, scales, 0.0)
+    for piece in pieces:
+        equation = ErrorEquation(piece, before, sampler, meter, most, solver)
+        right = _disturbances(equation, windows[-1] if windows else None)
+        if equation.system is not None and (problem.inferred or problem.data is not None):
+            estimate, corrections = _with_inference(estimate, equation, right)
+        else:
+            corrections = equation.corrections(right)
+        if thorough and equation.system is not None:
+            if not windows:
+                mode = mode_of(equation)
+                estimate = replace(estimate, freedom=freedom_of(equation), stable=mode.stable if mode else None)
+            # A fit bends the equations smoothly towards the measurements, and a window inherits the last one's misses.
+            if problem.data is None:
+                conflicts.append(conflict_in(equation, _INHERITED * residuals[-1]))
+        residuals.append(equation.residuals[~equation.measured].norm().item() if equation.system else np.inf)
+        if residuals[-1] == max(residuals):
+            estimate = replace(estimate, small_culprit=equation.small_culprit())
+        windows.append(corrections)
+        before = piece
+    conflict = max(filter(None, conflicts), key=lambda each: each.size, default=None)
+    squares = [np.square(each.remainder * np.array(each.tangents.piece.frame.scales)) for each in windows]
+    lengths = [piece.frame.share_of(problem.interior) for piece in pieces]
+    rough = np.sqrt(np.average(squares, axis=0, weights=lengths)) * (1 if conflict else _REMAINDER_GAIN)
+    return replace(estimate, rough=rough, residual=max(residuals), conflict=conflict)
 
 
 def affordable_directions(pieces: Sequence[Piece], allowance: float) -> int:
@@ -75,10 +81,36 @@ def affordable_directions(pieces: Sequence[Piece], allowance: float) -> int:
     return size
 
 
-def _constant(spreads: Array, errors: Array) -> np.ndarray:
-    """The fields that have no spread for an error to be relative to. Both arguments are in units of the scales.
+def _disturbances(equation: ErrorEquation, carried: Corrections | None) -> Tensor:
+    """The residuals, and copies with their signs shuffled, which show what misses of this size could do unseen.
 
-    A failed run also ends nearly flat against scales that were too large. So a field must be flatter still, unless
-    another one shows that the scales are real.
+    `carried` are the corrections of the window before, which move what it hands over.
     """
-    return (spreads < 10 * errors) & (spreads < (1e-3 if spreads.max() > 0.03 else 1e-7))
+    residuals = equation.residuals[:, None]
+    signs = residuals.new_tensor(equation.rng.choice([-1, 1], (len(residuals), _SHUFFLES)) / _SHUFFLES**0.5)
+    right = torch.cat([residuals, residuals * signs * ~equation.measured[:, None]], 1)
+    for rows, weights, part in equation.by_term(right):
+        if carried and rows.term.handed_over and rows.term.jet:
+            part -= part.new_tensor(weights[:, None]) * carried.at(rows.points, rows.term.jet, equation.meter)
+    return right
+
+
+def _with_inference(estimate: Estimate, equation: ErrorEquation, right: Tensor) -> tuple[Estimate, Corrections]:
+    inference = Inference(equation)
+    more = inference.disturbances()
+    corrections = equation.corrections(torch.cat([right, more.own, more.noise], 1))
+    entries = corrections.changes[len(corrections.changes) - len(inference.slopes) :]
+    samples = entries.cpu().numpy() * inference.slopes[:, None]
+    covariance = inference.identified(samples @ samples.T + more.rounding)
+    found = {"constant_samples": samples, "covariance": covariance, "misfits": more.misfits}
+    return replace(estimate, noise_samples=more.noise.shape[1], **found), corrections
+
+
+@torch.inference_mode()
+def _samples(windows: Sequence[Corrections], meter: work.Meter, points: Array, jet: Jet) -> Array:
+    time = windows[0].tangents.piece.problem.time
+    ends = [] if time is None else [each.tangents.piece.box[time][1] for each in windows[:-1]]
+    owners, samples = np.searchsorted(ends, points[:, time or 0]), np.empty((len(points), windows[0].changes.shape[1]))
+    for owner in np.unique(owners):
+        samples[owners == owner] = windows[owner].at(points[owners == owner], jet, meter).cpu().numpy()
+    return samples

@@ -7,9 +7,9 @@ import torch
 
 from solvers.compute.work import Meter
 from solvers.loss.batch import Batch
-from solvers.loss.sampling import Sampler, row_counts
+from solvers.loss.sampling import Sampler
 from solvers.loss.scaling import Balance
-from solvers.loss.terms import terms_of
+from solvers.loss.terms import row_counts, terms_of
 from solvers.model.model import Model
 from solvers.training.builder import survey
 
@@ -29,11 +29,11 @@ def residual_score(model: Model) -> float:
     for piece in model.pieces:
         terms = terms_of(replace(piece.frame, built_in=()))
         counts = row_counts(terms, max(1024, _POINTS // len(model.pieces)))
-        rows = [sampler.rows(piece.frame, term, n, before) for term, n in zip(terms, counts, strict=True)]
+        rows = [term.draw(sampler, n, before) for term, n in zip(terms, counts, strict=True)]
         weighted = [balance(each) for each in rows if len(each)]
         batch = Batch(piece.frame, piece.network, weighted, torch.float64, piece.weights.device, Meter())
         for each, values in zip(batch.rows, batch.by_term(batch.residuals(piece.weights)), strict=True):
-            share = 1 if each.term.kind == "handover" else piece.frame.share_of(each.term.place)
+            share = 1 if each.term.handed_over else piece.frame.share_of(each.term.place)
             total += np.abs(values) @ np.sqrt(each.shares) * share
         before = piece.field
     return float(np.nan_to_num(total + 1 - model.coverage, nan=np.inf, posinf=np.inf))

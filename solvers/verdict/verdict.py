@@ -1,7 +1,9 @@
 """Whether an answer can be trusted, judged without any reference."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,22 +11,37 @@ import torch
 from solvers.compute import work
 from solvers.loss.sampling import Sampler
 from solvers.model.model import Model
-from solvers.verdict.blind_spots import data_misfit, unresolved_layer
-from solvers.verdict.estimate import Estimate, affordable_directions, estimate_error
+from solvers.problem.algebra.symbols import jets_in
+from solvers.problem.geometry.domain import domain_of
+from solvers.problem.problem import Array, Problem
+from solvers.verdict import advice, solutions
+from solvers.verdict.advice import Circumstances
+from solvers.verdict.estimate import affordable_directions, estimate_error
+from solvers.verdict.fronts import unresolved_front
+from solvers.verdict.record import Estimate
+from solvers.verdict.twins import alike, twin_constants
 
 TRUSTED_ERROR = 0.01
 # The estimate can be a few times too low, so it has to clear the limit by a margin.
 _TRUSTED_ESTIMATE = TRUSTED_ERROR / 2
-# Enough points to meet the narrowest feature that a problem may have without being doubted from the start.
-_DENSE = 1 << 16
+_WORTH_A_NOTE = 1e-4
+_UNDERSTATED = 4.0
+_MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
 class Verdict:
     error_estimate: float
     reasons: list[str]
-    """Why the answer is not trusted, each with what to try; empty if it is."""
+    """Why the answer is not trusted, the likeliest cause first, each with what to try; empty if it is."""
+    notes: list[str]
+    """What to know about the answer even if it is trusted."""
     standard_errors: dict[str, float | None]
+    """None for a constant that nothing identifies."""
+    covariance: dict[str, dict[str, float | None]] | None
+    misfit: dict[str, dict[str, Any]] | None
+    """By measured field: see `Misfit`."""
+    estimate: Estimate = field(compare=False, repr=False)
 
     @property
     def trusted(self) -> bool:
@@ -39,56 +56,118 @@ def stopping_estimate(tolerance: float) -> float:
 def final_estimate(model: Model, meter: work.Meter, allowance: float) -> Estimate:
     """The estimate that a result reports, within some work."""
     most = affordable_directions(model.pieces, allowance)
+    sampler = Sampler(len(model.problem.axes), np.random.default_rng(0))
     with torch.inference_mode():
-        return estimate_error(model.pieces, _fixed_sampler(model), meter, most=most, dense=_DENSE)
+        return estimate_error(model.pieces, sampler, meter, most=most, thorough=True)
 
 
-def judge(model: Model, seconds: float | None = None, estimate: Estimate | None = None) -> Verdict:
+def judge(
+    model: Model, seconds: float | None = None, estimate: Estimate | None = None, run: Circumstances | None = None
+) -> Verdict:
     """`seconds` is roughly what the judging may take. `estimate` is the model's final one, if training has made it."""
-    problem, sampler = model.problem, _fixed_sampler(model)
-    estimate = estimate or final_estimate(model, work.Meter(), seconds or math.inf)
-    names = [constant.name for constant in problem.inferred]
-    standard_errors = dict.fromkeys(names) | dict(zip(names, estimate.standard_errors, strict=False))
-    # Past 100% the linearisation means nothing, beyond that no digit is right.
-    error = min(estimate.relative, 1.0) if model.coverage == 1 else 1.0
-
-    reasons = list(problem.doubts)
-    if model.coverage < 1:
-        reasons.append(f"Marching reached only {model.coverage:.0%} of the time range. Give the run more time.")
-    elif not error < _TRUSTED_ESTIMATE:
-        reasons.append(_too_large(model, estimate))
-    if math.isfinite(estimate.relative):
-        reasons += filter(
-            None, [unresolved_layer(model, sampler, estimate.spreads), data_misfit(model, estimate.spreads)]
-        )
-    reasons += [
-        f"The data cannot identify {name}: other values fit them as well. "
-        "Fix one of the constants, or measure something that it changes."
-        for name, standard_error in standard_errors.items()
-        if standard_error is None
-    ]
-    return Verdict(error, reasons, standard_errors)
-
-
-def _fixed_sampler(model: Model) -> Sampler:
-    return Sampler(len(model.problem.axes), np.random.default_rng(0))
-
-
-def _too_large(model: Model, estimate: Estimate) -> str:
-    if not math.isfinite(estimate.relative):
-        return "The equations are not finite on this solution. Look at their roots, logarithms and divisions."
-    name = model.problem.unknowns[int(np.argmax(estimate.errors / estimate.spreads))]
-    limit = "over" if estimate.relative >= TRUSTED_ERROR else "too close to"
-    size = f"{estimate.relative:.2%}" if estimate.relative < 1 else "100% or more"
-    opening = f"The estimated error of {name} is {size}, {limit} the limit of {TRUSTED_ERROR:.0%}."
-    if model.problem.data is not None:
-        opening += " Noise in the readings counts towards it, and only more or better readings lower that part."
-    if estimate.residual * 300 < estimate.relative:
-        return (
-            f"{opening} The residual is small, but the problem turns small misses into large errors. Look for a "
-            "missing condition, a resonance or growing modes; more time helps if the solution is unique."
-        )
-    return (
-        f"{opening} The residual is still large. Give the run more time or the recipe auto, or run a search; "
-        "a singularity or a very thin layer would also do this."
+    estimate, run = estimate or final_estimate(model, work.Meter(), seconds or math.inf), run or Circumstances()
+    stable = model.stable if estimate.stable is None else estimate.stable
+    estimate, names = replace(estimate, model=model, stable=stable), list(model.inferred)
+    matrix = np.full((len(names),) * 2, np.nan) if estimate.covariance is None else estimate.covariance
+    covariance = {
+        name: dict(zip(names, map(_finite, row), strict=True)) for name, row in zip(names, matrix, strict=True)
+    }
+    standard_errors = dict(zip(names, map(_finite, np.sqrt(matrix.diagonal())), strict=True))
+    unidentified = [name for name, error in standard_errors.items() if error is None]
+    return Verdict(
+        # Past 100% the linearisation means nothing, beyond that no digit is right.
+        error_estimate=min(estimate.relative, 1.0) if model.coverage == 1 else 1.0,
+        reasons=[*model.problem.doubts, *_reasons(estimate, unidentified, run)],
+        notes=list(_notes(estimate)),
+        standard_errors=standard_errors,
+        covariance=covariance or None,
+        misfit={name: asdict(misfit) for name, misfit in estimate.misfits.items()} or None,
+        estimate=estimate,
     )
+
+
+def _reasons(estimate: Estimate, unidentified: list[str], run: Circumstances) -> list[str]:
+    model, problem = estimate.model, estimate.model.problem
+    if not math.isfinite(estimate.relative):
+        return [advice.inaccuracy(estimate, run, TRUSTED_ERROR)]
+    # No training helps where there is no one answer, so nothing else is worth saying.
+    if not unidentified and (reason := solutions.none_or_endless(estimate, run)):
+        return [reason]
+    causes = [*_of_measurements(estimate, unidentified, run), *solutions.unwanted(estimate, run)]
+    point = unresolved_front(model, estimate.spreads)
+    if point is not None and (estimate.relative < _TRUSTED_ESTIMATE or advice.blow_up(model) is None):
+        causes.append(_front(problem, point, run))
+    if model.coverage < 1:
+        return [advice.unfinished(estimate, run), *causes]
+    if estimate.relative < _TRUSTED_ESTIMATE or (causes and advice.is_noisy(estimate) and estimate.residual < 1e-3):
+        return causes
+    inaccuracy = advice.inaccuracy(estimate, run, TRUSTED_ERROR)
+    # What an unfinished fit shows of the measurements may be gone once it is finished.
+    return [*causes, inaccuracy] if run.stuck or estimate.residual < 1e-3 else [inaccuracy, *causes]
+
+
+def _of_measurements(estimate: Estimate, unidentified: list[str], run: Circumstances) -> Iterator[str]:
+    problem = estimate.model.problem
+    check = run.command(problem, "check")
+    for name, misfit in estimate.misfits.items():
+        spread = estimate.spreads[problem.unknowns.index(name)]
+        if misfit.outliers and estimate.relative >= _TRUSTED_ESTIMATE:
+            yield f"{_outlying(name, misfit.outliers)} Remove them if they are faults, then run {check}."
+        elif misfit.systematic > TRUSTED_ERROR * spread or (misfit.systematic and _spoilt(estimate)):
+            yield (
+                f"{name} misses the data by {misfit.systematic / spread:.2%} in a way that noise does not explain. "
+                f"Look for a missing term, a sensor's offset, wrong units or poor guesses; {check} shows what was read."
+            )
+    if unidentified:
+        yield (
+            f"The data cannot identify {solutions.listed(unidentified)}: other values fit them as well. Move a "
+            f"constant that you know to [constants], or measure something that it changes; then run {check}."
+        )
+    elif problem.data is not None and problem.inferred and (twins := _twins(estimate.model)):
+        yield solutions.other_constants(problem, twins, run)
+
+
+def _twins(model: Model) -> dict[str, float] | None:
+    own, met = np.array(list(model.inferred.values())), (other.constants for other in model.alternatives)
+    return next((each for each in met if not alike(own, np.array(list(each.values())))), None) or twin_constants(model)
+
+
+def _spoilt(estimate: Estimate) -> bool:
+    return estimate.relative >= _TRUSTED_ESTIMATE and advice.is_noisy(estimate)
+
+
+def _front(problem: Problem, point: Array, run: Circumstances) -> str:
+    found = f"There is a thin front near {domain_of(problem).label(point)}, inside which the equations do not hold."
+    order = max(sum(jet.orders) for jet in jets_in(*(equation.residual for equation in problem.equations)).values())
+    if order == 1 and len(problem.space) + (problem.time is not None) > 1 and advice.is_nonlinear(problem):
+        return f"{found} It is probably a shock: add a small viscosity, then run {run.command(problem, 'check')}."
+    return f"{found} The layer is not resolved yet: run {run.longer(problem)}."
+
+
+def _notes(estimate: Estimate) -> Iterator[str]:
+    problem = estimate.model.problem
+    yield from solutions.choice(estimate.model, estimate.stable)
+    if solutions.is_zero(estimate) and not estimate.freedom and estimate.relative < _TRUSTED_ESTIMATE:
+        yield "Nothing drives the problem, so every field is zero."
+    for name, misfit in estimate.misfits.items():
+        if misfit.noise is None and misfit.reduced_chi_square is None and problem.inferred:
+            yield (
+                f"The fit meets every measurement of {name} exactly, so their noise is unknown. Unless a column sigma "
+                "states it, the standard errors take them as right to their last digit."
+            )
+        if misfit.systematic > _WORTH_A_NOTE * estimate.spreads[problem.unknowns.index(name)]:
+            yield f"The misses of {name} are not independent noise, and the standard errors are widened for that."
+        elif (misfit.reduced_chi_square or 0) > _UNDERSTATED:
+            factor = math.sqrt(misfit.reduced_chi_square or 0)
+            yield f"The misses of {name} are {factor:.1f} times the stated sigma, and the standard errors follow them."
+        if misfit.outliers and estimate.relative < _TRUSTED_ESTIMATE:
+            yield _outlying(name, misfit.outliers)
+
+
+def _outlying(name: str, places: list[str]) -> str:
+    named = "; ".join(places[:_MOST_NAMED]) + f"; and {len(places) - _MOST_NAMED} more" * (len(places) > _MOST_NAMED)
+    return f"Some measurements of {name} lie far from the fit while their neighbours do not: at {named}."
+
+
+def _finite(number: float) -> float | None:
+    return float(number) if math.isfinite(number) else None

@@ -7,7 +7,6 @@ import pytest
 import torch
 
 import pinnsmith
-from solvers.loss.sampling import Sampler
 from solvers.model.frame import Frame
 from solvers.model.model import Model
 from solvers.model.piece import Piece
@@ -17,7 +16,7 @@ from solvers.progress import Budget
 from solvers.recipe import Recipe
 from solvers.reference import reference_for
 from solvers.training.train import train
-from solvers.verdict.blind_spots import unresolved_layer
+from solvers.verdict.fronts import unresolved_front
 from solvers.verdict.verdict import judge
 from tests.support.problems import heat, stated
 
@@ -93,7 +92,7 @@ def test_a_front_too_thin_for_any_sample_is_found():
     # A step that stands still, where the shock should move.
     weights = torch.tensor([1e6, 0, -0.3e6, -0.5, 0.5], dtype=torch.float64)
     model = Model((Piece(Frame(problem, ((-1, 1), (0, 1)), (0.0,), (1.0,)), Network((2, 1, 1)), weights),))
-    assert "x = 0.3" in unresolved_layer(model, Sampler(2, np.random.default_rng(0)), np.array([0.5]))
+    assert unresolved_front(model, np.array([0.5]))[0] == pytest.approx(0.3, abs=1e-4)
 
 
 def decay(equation, infer, curve=lambda t: np.exp(-3 * t), seed=0):

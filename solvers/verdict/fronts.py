@@ -1,31 +1,33 @@
-"""Checks behind a verdict, for the failures that leave the residual small at every sampled point."""
+"""Fronts so thin that the residual is small at every sampled point, though the equations fail inside them."""
 
 import numpy as np
 import sympy
-from scipy.spatial import KDTree
 
-from solvers.loss.sampling import Sampler
 from solvers.model.frame import sides_of
 from solvers.model.model import Model
 from solvers.problem.algebra.formula import Formulas
-from solvers.problem.geometry.domain import contains, domain_of
+from solvers.problem.algebra.symbols import nonlocals_in
+from solvers.problem.geometry.domain import contains
 from solvers.problem.problem import Array
+from solvers.verdict.scatter import parameters_of, scatter
 
 _LINES, _STOPS, _HALVINGS = 48, 65, 22
 _STEEP = 100.0
 _UNBALANCED = 0.3
 _UNEXPLAINED = 5e-3
-_MISFIT = 0.01
 
 
-def unresolved_layer(model: Model, sampler: Sampler, spreads: Array) -> str | None:
-    """Find the steepest fronts by bisection, however thin they are, and see whether the equations hold inside them."""
+def unresolved_front(model: Model, spreads: Array) -> Array | None:
+    """A point of such a front. Bisection finds the steepest ones, however thin they are."""
     problem = model.problem
-    terms = [sympy.Add.make_args(equation.residual) for equation in problem.equations]
+    local = [equation for equation in problem.equations if not nonlocals_in(equation.residual)]
+    terms = [sympy.Add.make_args(equation.residual) for equation in local]
     formulas = [Formulas(parts) for parts in terms]
     for piece in model.pieces:
-        for axis, (low, high) in enumerate(piece.frame.box):
-            starts, _ = sampler.locate(piece.frame, problem.interior, max(8, _LINES // len(model.pieces)))
+        starts, _ = scatter(problem, problem.interior, max(8, _LINES // len(model.pieces)), piece.box)
+        for axis, (low, high) in enumerate(piece.box):
+            if axis in parameters_of(problem):
+                continue
             fronts, steepness = _steepest(model, starts, axis, (low, high), spreads)
             fronts = fronts[steepness > _STEEP]
             if not len(fronts):
@@ -41,11 +43,7 @@ def unresolved_layer(model: Model, sampler: Sampler, spreads: Array) -> str | No
                     [abs(p.sum(0)).sum(1) / abs(p).sum((0, 2)) for p in parts if len(p) > 1] or [0]
                 )
             if np.sum(imbalance > _UNBALANCED) > len(starts) / 8:
-                place = domain_of(problem).label(fronts[np.argmax(imbalance)])
-                return (
-                    f"There is a thin front near {place}, inside which the equations do not hold. "
-                    "If it is a shock, add a small viscosity; if it is a real layer, give the run more time."
-                )
+                return fronts[np.argmax(imbalance)]
     return None
 
 
@@ -75,24 +73,3 @@ def _steepest(model: Model, starts: Array, axis: int, ends: tuple[float, float],
     edges = [np.where(np.arange(starts.shape[1]) == axis, edge[:, None], starts) for edge in (left, right)]
     at_switch = (sides_of(model.problem, edges[0]) != sides_of(model.problem, edges[1])).any(0)
     return fronts, np.where((np.asarray(largest) > _UNEXPLAINED) & ~at_switch, steepness, 0)
-
-
-def data_misfit(model: Model, spreads: Array) -> str | None:
-    """Noise is independent from one reading to the next. Misses that neighbours share are the model's."""
-    problem, data = model.problem, model.problem.data
-    if data is None:
-        return None
-    misses = (model.values(data.points) - data.values) / spreads
-    for name, column in zip(problem.unknowns, misses.T, strict=True):
-        known = np.isfinite(column)
-        if known.sum() < 3:
-            continue
-        points = data.points[known] / domain_of(problem).length
-        pairs = KDTree(points).query(points, k=2)[1]
-        shared = column[known][pairs].prod(1)
-        if shared.mean() > max(_MISFIT**2, 4 * np.mean(column[known] ** 2) / np.sqrt(known.sum())):
-            return (
-                f"{name} misses the data by {np.sqrt(shared.mean()):.1%} in a way that noise does not explain. "
-                "Check the equations and the units of the data, or try other guesses."
-            )
-    return None
