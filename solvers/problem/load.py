@@ -1,25 +1,40 @@
-"""Problems from files, from the catalogue, or from their stored source."""
+"""Problems from files, from the catalogue, from dictionaries, or from their stored source."""
 
+import os
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
+
+import sympy
 
 from solvers.errors import InputError
 from solvers.io.textfile import located, parse_toml, read_text
+from solvers.io.workbook import table_text
+from solvers.problem.algebra.calculus import finish
+from solvers.problem.algebra.complexes import real
 from solvers.problem.algebra.naming import did_you_mean
+from solvers.problem.algebra.symbols import nonlocals_in
+from solvers.problem.algebra.tensors import scalar
 from solvers.problem.catalogue import built_in
 from solvers.problem.checks import checked
+from solvers.problem.dictionaries import as_text
+from solvers.problem.overrides import with_constants
 from solvers.problem.problem import Problem, Source
-from solvers.problem.reading.build import build
-from solvers.problem.reading.schema import validate
+from solvers.problem.reading.build import build, open_scope
+from solvers.problem.reading.data.laws import read_laws
+from solvers.problem.reading.schema import ProblemFile, validate
 
-MAX_DATA_BYTES = 200_000_000
+Statement = str | Path | Mapping[str, Any] | Problem
 
 
-def load_problem(problem: str | Path | Problem) -> Problem:
-    """A problem file, or else the built-in problem of that name; read and checked."""
-    if isinstance(problem, Problem):
+def load_problem(problem: Statement, constants: Mapping[str, Any] | None = None) -> Problem:
+    """A problem file, a built-in problem's name or a dictionary with a file's keys; read and checked."""
+    if isinstance(problem, Problem) and constants is None:
         return problem
-    with located(file=problem):
-        return _parse(read_source(problem))
+    with located(file=problem if isinstance(problem, str | os.PathLike) else None):
+        source = problem.source if isinstance(problem, Problem) else read_source(problem)
+        source = source if constants is None else with_constants(source, constants)
+        return problem if isinstance(problem, Problem) and source is problem.source else _parse(source)
 
 
 def parse_problem(source: Source, check: bool = True) -> Problem:
@@ -28,17 +43,56 @@ def parse_problem(source: Source, check: bool = True) -> Problem:
         return _parse(source, check)
 
 
-def read_source(problem: str | Path) -> Source:
-    path = _find(problem)
-    text = read_text(path)
-    with located(file=problem):
+def read_source(problem: str | Path | Mapping[str, Any]) -> Source:
+    """The files that a dictionary names are looked for from the working directory."""
+    if isinstance(problem, Mapping):
+        (text, files), name, folder = as_text(problem), "problem", Path()
         file = validate(parse_toml(text))
-    names = [name for name in (file.data, file.reference) if name is not None]
-    files = {name: read_text(path.parent / name.replace("\\", "/"), MAX_DATA_BYTES) for name in names}
-    return Source(path.stem, text, files)
+    else:
+        path = _find(problem)
+        text, files, name, folder = read_text(path), {}, path.stem, path.parent
+        with located(file=problem):
+            file = validate(parse_toml(text))
+    for sheet in file.sheets:
+        if sheet.key not in files:
+            files[sheet.key] = table_text(_beside(folder, sheet.file), sheet.sheet)
+    return Source(name, text, files)
+
+
+def input_files(problem: Statement) -> list[Path]:
+    """The problem's own file and those that it names."""
+    if isinstance(problem, Problem):
+        return []
+    if isinstance(problem, Mapping):
+        text, frames = as_text(problem)
+        return [_beside(Path(), name) for name in _named(validate(parse_toml(text))) if name not in frames]
+    path = _find(problem)
+    with located(file=problem):
+        return [path, *(_beside(path.parent, name) for name in _named(validate(parse_toml(read_text(path)))))]
+
+
+def expression_of(problem: Problem, text: str) -> sympy.Expr:
+    """Any expression in the problem's names that has a value at each point, finished and choosing by position."""
+    file = validate(parse_toml(problem.source.text))
+    scope, _, _ = open_scope(file, problem.source, read_laws(file, problem.source.files)[0])
+    with located(key=repr(text)):
+        expression = scope.fields.reduced(finish(real(scalar(scope.expression(text)), "it")))
+        if nonlocals_in(expression) or any(symbol.name.startswith("normal") for symbol in expression.free_symbols):
+            raise InputError("it needs more than the fields at one point", hint="Put it in the problem's [outputs].")
+    return expression
+
+
+def _named(file: ProblemFile) -> list[str]:
+    return [sheet.file for sheet in file.sheets]
+
+
+def _beside(folder: Path, name: str) -> Path:
+    return folder / name.replace("\\", "/")
 
 
 def _find(problem: str | Path) -> Path:
+    if not isinstance(problem, str | os.PathLike):
+        raise InputError(f"a problem is a file's path, a built-in name or a dictionary, not {type(problem).__name__}")
     path, catalogue = Path(problem), built_in()
     name = str(problem).lower().replace("_", "-")
     try:
@@ -55,7 +109,7 @@ def _find(problem: str | Path) -> Path:
 
 def _parse(source: Source, check: bool = True) -> Problem:
     try:
-        problem = build(validate(parse_toml(source.text)), source, strict=check)
+        problem = build(validate(parse_toml(source.text)), source)
         return checked(problem) if check else problem
     except RecursionError:
         raise InputError("with its definitions put in, an expression is nested too deeply") from None

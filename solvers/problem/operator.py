@@ -1,6 +1,6 @@
 """The equations seen as a differential operator: which derivatives they take, and with what coefficients."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import permutations
 from typing import Any, NamedTuple, cast
@@ -36,6 +36,14 @@ def unknowns_in(constraint: Constraint) -> set[int]:
     return {jet.unknown for jet in jets_in(constraint.residual).values()}
 
 
+def coupled(expressions: Iterable[sympy.Expr]) -> list[set[int]]:
+    """The unknowns, split into sets that none of the expressions joins."""
+    groups: list[set[int]] = []
+    for joined in ({jet.unknown for jet in jets_in(expression).values()} for expression in expressions):
+        groups = [*(g for g in groups if not g & joined), joined.union(*(g for g in groups if g & joined))]
+    return list(filter(None, groups))
+
+
 class Operator:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
@@ -51,11 +59,7 @@ class Operator:
 
     @cached_property
     def groups(self) -> list[set[int]]:
-        """The unknowns, split into sets that no equation or condition joins."""
-        groups: list[set[int]] = []
-        for joined in map(unknowns_in, (*self.problem.equations, *self.problem.conditions)):
-            groups = [*(g for g in groups if not g & joined), joined.union(*(g for g in groups if g & joined))]
-        return groups
+        return coupled(constraint.residual for constraint in (*self.problem.equations, *self.problem.conditions))
 
     def values(self, expression: sympy.Expr, points: Array, given: Mapping[sympy.Symbol, Any] | None = None) -> Array:
         return evaluate_in(self.problem, expression, points, given=given)

@@ -134,6 +134,11 @@ class Problem:
     vectors: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     """The definitions that are vectors of unknowns, with the unknowns' indices."""
     units: Mapping[str, str] = field(default_factory=dict)
+    limits: tuple[Constraint, ...] = ()
+    """One for each use of a table. Where `residual` is positive, the table is read beyond its range by that share of
+    it, which `text` says. Residuals choose by position, and may hold fields, normals and inferred constants."""
+    remarks: tuple[str, ...] = ()
+    """Choices that were made in reading the problem, and that its author should know of."""
 
     @property
     def name(self) -> str:

@@ -6,8 +6,9 @@ from collections.abc import Callable
 import sympy
 
 from solvers.errors import InputError
-from solvers.problem.algebra.nodes import Choice, Derivative, bounded, exp, rewrite
-from solvers.problem.algebra.symbols import axis_symbol, jet_symbol, jets_in
+from solvers.problem.algebra.nodes import Choice, Delta, Derivative, bounded, exp, rewrite
+from solvers.problem.algebra.symbols import axis_symbol, jet_symbol, jets_in, varies_with
+from solvers.problem.algebra.tables import Tabulated
 
 MAX_ORDER = 4
 
@@ -22,7 +23,16 @@ def expand(expression: sympy.Expr) -> sympy.Expr:
     """Carry out every derivative. Choices are differentiated branch by branch."""
 
     def total(operand: sympy.Expr, axis: sympy.Integer) -> sympy.Expr:
-        return _differentiate(operand, lambda symbol: _of_symbol(symbol, int(axis)))
+        def along(node: sympy.Expr) -> sympy.Expr:
+            return _differentiate(node, lambda symbol: _of_symbol(symbol, int(axis)))
+
+        for table in operand.atoms(Tabulated):
+            if any(table.is_rough_in(index) and along(argument) != 0 for index, argument in enumerate(table.args)):
+                raise InputError(
+                    f"the table {table.name} is differentiated more often than it can bear, which makes point sources",
+                    hint=f'Write {table.name} = {{ file = "...", between = "smooth" }}, or use where(...) for a jump.',
+                )
+        return along(operand)
 
     return rewrite(expression, Derivative, total)
 
@@ -46,6 +56,8 @@ def finish(expression: sympy.Expr) -> sympy.Expr:
         return result
 
     expression = expand(expression)
+    if expression.has(Delta):
+        raise InputError("delta may stand only as a factor of a term, in an equation or a condition")
     if expression.has(sympy.I, sympy.zoo, sympy.nan, sympy.oo, -sympy.oo):
         raise InputError("a part of it is nowhere a finite real number")
     return rewrite(expression, Choice, piecewise)
@@ -59,6 +71,9 @@ def _indicator(test: sympy.Basic) -> sympy.Expr:
 
 def _of_symbol(symbol: sympy.Expr, axis: int) -> sympy.Expr:
     jet = jets_in(symbol).get(symbol)
+    if symbol.name.startswith("nonlocal") and axis in varies_with(symbol):
+        hint = "Put the derivative inside, as in u_x(0, t) or integral(u_t), or make it an unknown of its own."
+        raise InputError("an integral, or a field at other coordinates, stands under a derivative", hint=hint)
     if jet is None:
         return sympy.Integer(symbol == axis_symbol(axis))
     if sum(jet.orders) == MAX_ORDER:

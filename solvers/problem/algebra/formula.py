@@ -2,12 +2,14 @@
 
 import operator
 from collections.abc import Callable, Iterable, Mapping
-from functools import reduce
+from functools import partial, reduce
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 import sympy
+
+from solvers.problem.algebra.tables import Tabulated
 
 Operation = Callable[..., Any]
 
@@ -60,6 +62,8 @@ class Formulas:
         self._start.append(None if node.free_symbols else _constant(node))
         if node.is_Symbol:
             self._inputs.append((slot, node))
+        elif arguments and isinstance(node, Tabulated):
+            self._steps.append((slot, partial(node.evaluate, self._library), arguments))
         elif arguments:
             self._steps.append((slot, self._operation(type(node).__name__), arguments))
         return slot

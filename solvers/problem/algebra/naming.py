@@ -11,6 +11,7 @@ from solvers.errors import InputError
 from solvers.io.spelling import plain
 from solvers.problem.algebra.calculus import MAX_ORDER
 from solvers.problem.algebra.symbols import Jet, axis_symbol
+from solvers.problem.algebra.tables import Tabulated
 from solvers.problem.problem import Problem
 
 
@@ -81,6 +82,13 @@ class _Printer(StrPrinter):
 
     def _print_Float(self, number: sympy.Float) -> str:
         return f"{float(number):.6g}"
+
+    def _print_Function(self, call: sympy.Function) -> str:
+        if not isinstance(call, Tabulated):
+            return str(super()._print_Function(call))
+        orders = call.orders or ()
+        marks = "'" * sum(orders) if len(orders) == 1 else "".join(f"_{i + 1}" * n for i, n in enumerate(orders))
+        return f"{call.name}{marks}({self.stringify(call.args, ', ')})"
 
     def _print_Choice(self, choice: sympy.Expr) -> str:
         level, yes, no = map(self._print, choice.args)

@@ -1,4 +1,4 @@
-"""Expressions as written: sympy's own nodes, and two that keep derivatives and choices unexpanded."""
+"""Expressions as written: sympy's own nodes, and those that keep derivatives, choices and sources unexpanded."""
 
 import math
 from collections.abc import Callable
@@ -27,6 +27,13 @@ class Choice(sympy.Function):
         if isinstance(no, Choice) and no.args[0] == level:
             return cls(level, yes, no.args[2])
         return yes if yes == no else None
+
+
+class Delta(sympy.Function):
+    """Dirac's delta, until it is made a jump or a narrow bell."""
+
+    def fdiff(self, argindex: int = 1) -> sympy.Expr:
+        raise InputError("delta cannot be differentiated", hint="Write a moment as two opposite forces close together.")
 
 
 class exp(sympy.Function):

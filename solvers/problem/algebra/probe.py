@@ -6,10 +6,13 @@ from collections.abc import Mapping
 import numpy as np
 import sympy
 
-from solvers.problem.algebra.calculus import finish
+from solvers.problem.algebra.calculus import expand, finish
 from solvers.problem.algebra.formula import Formulas
 from solvers.problem.algebra.symbols import axis_symbol, inferred_symbol, normal_symbol, switch_symbol
 from solvers.problem.problem import Array, Problem
+
+_LADDER = np.concatenate([-np.logspace(15, -15, 151), np.logspace(-15, 15, 151)]) * 1.0137
+"""Trial values of every size and sign."""
 
 
 def evaluate(
@@ -44,6 +47,37 @@ def evaluate_in(
         if expression.has(switch_symbol(index)):
             known[switch_symbol(index)] = (evaluate(switch.level, points) > 0).astype(float)
     return evaluate(expression, points, normals, known | dict(given or {}))
+
+
+def is_continuous(expression: sympy.Expr, level: sympy.Expr, points: Array) -> bool:
+    """Whether an expression keeps its value, to a thousandth, where a level in the unknowns changes sign."""
+    level = expand(level)
+    moved = min((s for s in level.free_symbols if not s.name.startswith(("axis", "switch"))), key=str, default=None)
+    if moved is None:
+        return False
+    points = np.resize(points, (8 * len(_LADDER), points.shape[1]))
+    low, high = np.tile(_LADDER, 8), np.tile(np.roll(_LADDER, -1), 8)
+
+    def positive(at: Array) -> Array:
+        return evaluate(level, points, given={moved: at}) > 0
+
+    start = positive(low)
+    crossing = start != positive(high)
+    for _ in range(60):
+        middle = (low + high) / 2
+        same = positive(middle) == start
+        low, high = np.where(same, middle, low), np.where(same, high, middle)
+    step = np.abs(low) + 1e-12
+    near, far = (
+        np.array([evaluate(expression, points, given={moved: low + side * gap * step}) for side in (-1, 1)])[
+            :, crossing
+        ]
+        for gap in (1e-9, 1e-5)
+    )
+    jump = np.abs(near[1] - near[0])
+    # Where the expression passes through zero, it is enough that the difference shrinks with the distance.
+    meets = (jump <= 1e-3 * np.abs(near).max(axis=0)) | (jump <= 0.1 * np.abs(far[1] - far[0])) | np.isnan(jump)
+    return bool(crossing.any() and meets.all())
 
 
 def proportional(a: Array, b: Array) -> bool:

@@ -6,16 +6,22 @@ would get wrong without showing it.
 
 from dataclasses import replace
 
-from solvers.problem.checks import counting, evolution, finite, levels, structure
+from solvers.problem.checks import counting, evolution, finite, independence, levels, modes, pending, reach, structure
+from solvers.problem.checks.local import localised
 from solvers.problem.operator import Operator
 from solvers.problem.problem import Problem
 
 
 def checked(problem: Problem) -> Problem:
-    structure.check(problem)
-    finite.check(problem)
-    operator = Operator(problem)
+    local = localised(problem)
+    structure.check(local)
+    finite.check(local)
+    reach.check(problem)
+    modes.check(problem)
+    operator = Operator(local)
     counting.check(operator)
+    independence.check(operator)
     levels.check(operator)
-    doubts = [*finite.doubts(problem), *levels.doubts(operator), *evolution.doubts(operator)]
+    pending.check(problem)
+    doubts = [*finite.doubts(local), *reach.doubts(problem), *levels.doubts(operator), *evolution.doubts(operator)]
     return replace(problem, doubts=tuple(dict.fromkeys(doubts)))

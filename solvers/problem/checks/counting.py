@@ -10,12 +10,11 @@ import numpy as np
 from solvers.errors import InputError
 from solvers.problem.algebra.naming import jet_name
 from solvers.problem.algebra.symbols import Jet, jets_in
-from solvers.problem.checks import overlaps
 from solvers.problem.checks.structure import counted
 from solvers.problem.geometry.places import Patch
 from solvers.problem.operator import Entry, Operator, degree, patch_of, unknowns_in
 from solvers.problem.problem import Array
-from solvers.problem.reading.conditions import walls
+from solvers.problem.reading.places import faces
 
 
 def check(operator: Operator) -> None:
@@ -25,7 +24,7 @@ def check(operator: Operator) -> None:
     ):
         raise InputError("some share too few unknowns, so that others are left undetermined", key="equations")
     spare = sum(_Count(operator, group).check() for group in operator.groups)
-    if len(problem.inferred) > spare and problem.data is None:
+    if sum(not constant.modes for constant in problem.inferred) > spare and problem.data is None:
         hint = 'Name a CSV file of measurements, data = "FILE.csv", or move the constant to [constants].'
         raise InputError("there are no data to infer from", key="infer", hint=hint)
 
@@ -43,20 +42,22 @@ class _Count:
         self.axes = [axis for axis in operator.axes if any(entry.jet.orders[axis] for entry in self.entries)]
         self.conditions = [condition for condition in self.problem.conditions if unknowns_in(condition) & group]
         data = self.problem.data
-        self.readings = 0 if data is None else int(np.isfinite(data.values[:, self.group]).sum())
+        self.measured = 0 if data is None else int(np.isfinite(data.values[:, self.group]).sum())
+        self._integrals = sum(condition.place.dimension == len(self.problem.axes) for condition in self.conditions)
+        """Conditions such as mean(u) = 0, which belong to no one place."""
 
     def check(self) -> int:
         """Returns how many conditions there are beyond those that the equations need."""
-        if not self.readings and not self._marches:
-            self._each_wall()
-            overlaps.check(self.problem, self.entries, self.conditions)
+        if not self.measured and not self._marches:
+            self._each_face()
         plain = self.operator.domain.region is None
         spare = sum(self._along(axis) for axis in self.axes if plain or axis == self.problem.time)
+        spare += self._integrals * (len(self.axes) != 1)
         return spare + sum(patch_of(c).dimension < len(self.problem.axes) - 1 for c in self.conditions)
 
     def _along(self, index: int) -> int:
         axis, ordinary, scalar = self.problem.axes[index], len(self.axes) == 1, len(self.group) == 1
-        given = self._given(index)
+        given = self._given(index) + self._integrals * ordinary
         order = degree(
             self.entries, lambda e: e.jet.orders[index], complete=index != self.problem.time and not ordinary
         )
@@ -66,13 +67,13 @@ class _Count:
                     f"{axis.name} is periodic and also has a condition", key="conditions", hint="Keep one."
                 )
             return given
-        if given + self.readings < self._fewest(index, order) and (ordinary or not self.readings):
+        if given + self.measured < self._fewest(index, order) and (ordinary or not self.measured):
             raise self._miscount(index, order, given, self._what_to_add(index))
         # Other systems and odd orders are often given more than they need, from one known solution.
         timelike = order == 1 and self.problem.time is None and any(max(e.jet.orders) > 1 for e in self.entries)
         exact = ordinary or index == self.problem.time or (scalar and (order % 2 == 0 or timelike))
-        if exact and given > self._most(index) + len(self.problem.inferred):
-            hint = "Remove one; a narrower condition replaces a wider one only if both set the same quantity."
+        if exact and given > self._most(index) + sum(not c.modes for c in self.problem.inferred):
+            hint = "Remove one, or give a wide condition only its own part of the boundary."
             if timelike:
                 hint = f"If {axis.name} is time, name it t: otherwise both its ends are part of the boundary."
             raise self._miscount(index, order, given, hint)
@@ -85,7 +86,7 @@ class _Count:
         elif index != time:
             if len(self.group) == 1 and order == 1 and time in self.axes:
                 return 0  # The direction of flow decides: see `_inflow`.
-            # A speed that depends on the solution may be zero at a wall, or point outwards at both.
+            # A speed that depends on the solution may be zero at one end, or point outwards at both.
             sure = degree(self.entries, lambda e: e.jet.orders[index] * _is_sure(e), complete=True)
             order = max(sure, min(order, 1))
         excused = sum(self.operator.degenerates(self.entries, index, end) for end in (axis.low, axis.high))
@@ -95,11 +96,26 @@ class _Count:
         """An unknown without a derivative may be stated all the same, and one with only derivatives may be pinned."""
         orders = [[entry.jet.orders for entry in self.entries if entry.jet.unknown == u] for u in self.group]
         pins = sum(
-            all(map(any, own)) and sum(c.residual.has(self.operator.value_symbol(u)) for c in self.conditions) == 1
-            for u, own in zip(self.group, orders, strict=True)
+            all(map(any, own)) and self._is_pinned(unknown, index)
+            for unknown, own in zip(self.group, orders, strict=True)
             if self.axes == [index] != [self.problem.time]
         )
         return pins + sum(max(1, *(order[index] for order in own)) for own in orders)
+
+    def _is_pinned(self, unknown: int, index: int) -> bool:
+        """Whether one condition gives its value, and the others are like fluxes: alike in number and order at each end."""
+        axis, value = self.problem.axes[index], self.operator.value_symbol(unknown)
+        others = [condition for condition in self.conditions if not condition.residual.has(value)]
+        low, high = (
+            [
+                max(jet.orders[index] for jet in jets_in(c.residual).values())
+                for c in others
+                if c.place.fixed == {index: end}
+            ]
+            for end in (axis.low, axis.high)
+        )
+        balanced = len(low) == len(high) == len(others) / 2 and max(low, default=0) == max(high, default=0)
+        return len(others) == len(self.conditions) - 1 and (balanced or len(self.group) > 1)
 
     def _given(self, index: int) -> int:
         """How many conditions hold on whole sections across an axis."""
@@ -108,11 +124,11 @@ class _Count:
         sections = [Patch(domain, {index: value}) for value in values]
         return sum(int(self._cover(s, *s.probe).min()) for s in sections if len(s.probe[0]))
 
-    def _cover(self, wall: Patch, points: Array, normals: Array) -> Array:
-        """How many conditions hold at each point of a wall."""
-        same = [patch_of(c) for c in self.conditions if c.place.dimension == wall.dimension]
-        if self.problem.time in wall.fixed:
-            same = [patch for patch in same if patch.fixed.keys() == wall.fixed.keys()]
+    def _cover(self, face: Patch, points: Array, normals: Array) -> Array:
+        """How many conditions hold at each point of a face."""
+        same = [patch_of(c) for c in self.conditions if c.place.dimension == face.dimension]
+        if self.problem.time in face.fixed:
+            same = [patch for patch in same if patch.fixed.keys() == face.fixed.keys()]
         return np.sum([np.zeros(len(points)), *(patch.covers(points, normals) for patch in same)], axis=0)
 
     @cached_property
@@ -128,10 +144,10 @@ class _Count:
     def _at_each_end(self, index: int) -> int:
         return degree(self.entries, lambda entry: entry.jet.orders[index] // 2)
 
-    def _each_wall(self) -> None:
+    def _each_face(self) -> None:
         domain = self.operator.domain
-        for wall in walls(domain, {}):
-            points, normals = wall.probe
+        for face in faces(domain, {}):
+            points, normals = face.probe
             needed = np.full(len(points), np.inf)
             for index in domain.space:
                 share = np.full(len(points), self._at_each_end(index))
@@ -141,15 +157,15 @@ class _Count:
                         share[on_end] = 0
                 needed = np.where(np.abs(normals[:, index]) > 1e-9, np.minimum(needed, share), needed)
             needed = np.maximum(needed, self._inflow(points, normals))
-            given = self._cover(wall, points, normals)
+            given = self._cover(face, points, normals)
             if len(short := np.flatnonzero(given < needed)):
                 worst = short[len(short) // 2]
-                where = ", ".join(f"{domain.axes[i].name} = {points[worst, i]:.4g}" for i in wall.fixed or domain.space)
+                where = ", ".join(f"{domain.axes[i].name} = {points[worst, i]:.4g}" for i in face.fixed or domain.space)
                 raise InputError(
                     f"the boundary at {where} needs {counted(int(needed[worst]), 'condition')} on {self._names} "
                     f"and has {int(given[worst]) or 'none'}",
                     key="conditions",
-                    hint="Say what holds there; no wall is insulated or open by default."
+                    hint="Say what holds there; no boundary is insulated or open by default."
                     + " An outlet takes a condition on the flow along it too, like v = 0 or v_x = 0." * self._is_flow,
                 )
 

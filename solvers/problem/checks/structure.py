@@ -12,6 +12,10 @@ def check(problem: Problem) -> None:
             raise InputError("no unknown is left in it", key=f"condition {condition.text!r}")
 
     used = {jet.unknown for jet in jets_in(*(equation.residual for equation in problem.equations)).values()}
+    # A field of fewer axes, such as a flux q(t) that data are to tell, may stand in conditions alone.
+    used |= {
+        jet.unknown for jet in jets_in(*(c.residual for c in problem.conditions)).values()
+    } & problem.lacking.keys()
     for index, name in enumerate(problem.unknowns):
         if index not in used:
             raise InputError(f"{name} stands in no equation", key="unknowns")
@@ -22,7 +26,9 @@ def check(problem: Problem) -> None:
         raise InputError(
             f"{counted(len(problem.equations), 'equation')} for {counted(len(problem.unknowns), 'unknown')}",
             key="equations",
-            hint="Give one equation for each unknown.",
+            hint="Give one equation for each unknown."
+            + " That of a field of fewer axes may use values on the boundary: L_t = -c_x(1, t)."
+            * bool(problem.lacking),
         )
 
     for symbol, name in inferred.items():

@@ -1,34 +1,32 @@
 """The grammar of expressions, by recursive descent. Text is only ever read, never run."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import reduce
-from itertools import pairwise
-from typing import Protocol, TypeAlias, TypeVar
+from itertools import islice, pairwise
+from typing import Protocol, TypeVar
 
 import sympy
 
 from solvers.errors import InputError
 from solvers.problem.algebra.functions import ONE, ZERO, power, reciprocal, where
 from solvers.problem.algebra.nodes import Choice, bounded, number
+from solvers.problem.algebra.tensors import Value, alike, collapsed, combine, components, listed, multiply, scalar
 from solvers.problem.notation.tokens import Token, tokenize
 
 MAX_DEPTH = 40
-_ONE_VALUE = "Use div(...), dot(a, b) or a component."
 
 T = TypeVar("T")
-Value: TypeAlias = sympy.Expr | tuple[sympy.Expr, ...]
-"""A scalar, or a vector with one component for each axis of space."""
 
 
 class Names(Protocol):
-    strict: bool
-    """False for a stored model's text, which must go on meaning what it was trained on."""
-
     def respelled(self, text: str) -> str: ...
     def value(self, name: str) -> Value: ...
     def function(self, name: str) -> Callable[..., Value]: ...
-    def primed(self, operand: sympy.Expr) -> sympy.Expr: ...
-    def subscripted(self, operand: sympy.Expr, subscript: str) -> sympy.Expr: ...
+    def primed(self, operand: Value) -> Value: ...
+    def subscripted(self, operand: Value, subscript: str) -> Value: ...
+    def binding(self, function: str, second: str | None) -> AbstractContextManager[None]:
+        """Holds while a call's arguments are read. `second` is its second argument, if that is one name."""
 
 
 class Cursor:
@@ -51,6 +49,21 @@ class Cursor:
             return None
         self._index += 1
         return self.last.text
+
+    def find(self, *texts: str) -> int | None:
+        """Where the first of these stands ahead, within the present brackets and outside any others."""
+        depth = 0
+        for index in range(self._index, len(self._tokens)):
+            text = self._tokens[index].text
+            if depth == 0 and text in texts:
+                return index
+            if (depth := depth + (text in ("(", "[")) - (text in (")", "]"))) < 0:
+                break
+        return None
+
+    def skip_to(self, *texts: str) -> None:
+        """Go on to the first of these, or else to the end."""
+        self._index = next(index for index in (self.find(*texts), len(self._tokens) - 1) if index is not None)
 
     def expect(self, text: str) -> None:
         if not self.take(text):
@@ -89,39 +102,15 @@ class Cursor:
         elif found.text.lower() in ("for", "when", "in", "if", "along") or found.text in ("At", "AT", "On", "ON"):
             hint = "A place begins with at or on, and a choice is where(test, a, b)."
         elif wanted == "'='" and found.text in ("<", "<=", ">", ">="):
-            hint = "For a part of a wall, name a box in [shapes] and write on NAME."
+            hint = "For a part of a boundary, name a box in [shapes] and write on NAME."
         elif found.text in ("at", "on"):
-            hint = "Only conditions have a place."
+            hint = "Only conditions and outputs have a place."
         elif (found.kind in ("name", "number") or found.text == "(") and (before.kind != "sign" or before.text in ")'"):
             hint = f"Write a product with a star: {before.text}*{found.text}." if self._index else None
         place = f"found {found.text!r}" if found.text else "the text ends"
         return InputError(
             f"expected {wanted}{f' after {before.text!r}' if self._index else ''}, but {place}", hint=hint
         )
-
-
-def scalar(value: Value) -> sympy.Expr:
-    if not isinstance(value, tuple):
-        return value
-    if len(value) != 1:
-        raise InputError("a vector stands where one value is needed", hint=_ONE_VALUE)
-    return value[0]
-
-
-def multiply(left: Value, right: Value) -> Value:
-    """The product of two vectors is their dot product."""
-    if isinstance(left, tuple) and isinstance(right, tuple):
-        return sympy.Add(*(a * b for a, b in zip(*_alike([left, right]), strict=True)))
-    if isinstance(left, tuple):
-        return tuple(component * right for component in left)
-    return multiply(right, left) if isinstance(right, tuple) else left * right
-
-
-def _alike(values: list[Value]) -> list[tuple[sympy.Expr, ...]]:
-    vectors = [value if isinstance(value, tuple) else (value,) for value in values]
-    if len({len(vector) for vector in vectors}) > 1:
-        raise InputError("it joins a vector with a scalar, or vectors of unequal length")
-    return vectors
 
 
 class Parser(Cursor):
@@ -131,10 +120,12 @@ class Parser(Cursor):
         super().__init__(names.respelled(text))
         self._names = names
 
-    def equation(self) -> tuple[sympy.Expr, sympy.Expr]:
-        left = scalar(self.sum())
+    def equation(self) -> list[tuple[sympy.Expr, sympy.Expr]]:
+        """The two sides of each component."""
+        left = self.sum()
         self.expect("=")
-        return left, scalar(self.sum())
+        left, right = alike([left, self.sum()], zero_fits=True)
+        return list(zip(components(left), components(right), strict=True))
 
     def expression(self) -> Value:
         value = self._conjunction()
@@ -166,8 +157,7 @@ class Parser(Cursor):
         terms = [self._product()]
         while sign := self.take("+", "-"):
             terms.append(multiply(self._product(), ONE if sign == "+" else -ONE))
-        sums = tuple(_tidy(sympy.Add(*parts)) for parts in zip(*_alike(terms), strict=True))
-        return sums if isinstance(terms[0], tuple) else sums[0]
+        return combine(lambda *parts: _tidy(sympy.Add(*parts)), alike(terms))
 
     def _product(self) -> Value:
         factors = [self._signed()]
@@ -187,18 +177,16 @@ class Parser(Cursor):
             return self._nabla()
         base = self._atom()
         if self.last.text in (")", "]") and self.next.text.startswith("_"):
-            if self.last.text == ")" and isinstance(base, tuple):
-                raise InputError(f"{self.next.text} on a vector could be a component or a derivative", hint=_ONE_VALUE)
-            base = self._names.subscripted(scalar(base), self.name("a subscript"))
+            base = self._names.subscripted(collapsed(base) if self.last.text == "]" else base, self.name("a subscript"))
         while self.take("'"):
-            base = self._names.primed(scalar(base))
+            base = self._names.primed(base)
         return bounded(power(scalar(base), self._exponent())) if self.take("^") else base
 
     def _exponent(self) -> sympy.Expr:
         """In u²ₓ or u²' the mark would otherwise fall on the 2, and make it 0."""
         exponent, mark = scalar(self._signed()), self.last.text
         subscript = mark[0] == "_" and self._tokens[self._index - 2].text in ")]"
-        if subscript or (mark == "'" and exponent.is_number and self._names.strict):
+        if subscript or (mark == "'" and exponent.is_number):
             raise InputError(f"it is not clear what {mark} acts on", hint=f"Write (u^2){mark} or (u{mark})^2.")
         return exponent
 
@@ -228,12 +216,21 @@ class Parser(Cursor):
             self.expect(")")
             return value
         if self.take("["):
-            return tuple(map(scalar, self._list("]")))
+            return listed(self._list("]"))
         name = self.name("a number, a name or a bracket")
+        after = next(token for token in islice(self._tokens, self._index, None) if token.text != "'")
+        while after.text == "(" and self.take("'"):
+            name += "'"
         if not self.take("("):
             return self._names.value(name)
         function = self._names.function(name)
-        return function(*self._list(")"))
+        with self._names.binding(name, self._second_argument()):
+            return function(*self._list(")"))
+
+    def _second_argument(self) -> str | None:
+        comma = self.find(",")
+        after = self._tokens[comma + 1 : comma + 3] if comma is not None else []
+        return after[0].text if len(after) == 2 and after[0].kind == "name" and after[1].text == "," else None
 
     def _list(self, closing: str) -> list[Value]:
         values = [self.expression()]

@@ -16,8 +16,9 @@ _TOKEN = re.compile(
 )
 _HINTS = {
     "∂∆": "Write derivatives as u_x, lap(u), grad(u) or div(...).",
+    ":": "Write the double dot product as inner(A, B).",
     "°": "Leave units out. Angles are in radians: 40*pi/180.",
-    "∫": "Make an integral an unknown of its own, with an equation for its derivative.",
+    "∫": "Write integral(f) over the region, or integral(f, s, a, b) from a to b.",
     "{}\\$": "LaTeX is not read. Write a/b, u_x and round brackets.",
     "%": "Write mod(a, b), or a share as 0.05.",
 }

@@ -1,158 +1,176 @@
 """From the entries of a problem file to a `Problem`."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
-import numpy as np
 import sympy
 
 from solvers.errors import InputError
-from solvers.io.spelling import plain
 from solvers.io.textfile import located
-from solvers.problem.algebra.calculus import expand, finish, partial
+from solvers.problem.algebra.calculus import finish
+from solvers.problem.algebra.complexes import parts, real
 from solvers.problem.algebra.naming import did_you_mean, written
-from solvers.problem.algebra.symbols import axis_symbol, jets_in, normal_symbol, switch_symbol
-from solvers.problem.geometry.domain import Domain
+from solvers.problem.algebra.symbols import axis_symbol, jet_symbol, jets_in, switch_symbol
+from solvers.problem.algebra.tensors import components, scalar, shape
 from solvers.problem.geometry.places import Patch
-from solvers.problem.geometry.region import parse_region
-from solvers.problem.geometry.shapes.protocol import Shape
-from solvers.problem.notation.parser import Parser, scalar
-from solvers.problem.problem import Axis, Constraint, Inferred, Problem, Source, Switch
+from solvers.problem.problem import Constraint, Inferred, Problem, Source, Switch
 from solvers.problem.reading.conditions import read_conditions
 from solvers.problem.reading.continuity import continuous_across
-from solvers.problem.reading.samples import read_samples
-from solvers.problem.reading.schema import ProblemFile
-from solvers.problem.reading.scope import RADII, Scope
+from solvers.problem.reading.data.laws import read_laws
+from solvers.problem.reading.data.samples import read_samples
+from solvers.problem.reading.domains import read_geometry
+from solvers.problem.reading.equations import Written, read_equations
+from solvers.problem.reading.limits import limits_of
+from solvers.problem.reading.outputs import read_outputs
+from solvers.problem.reading.places import Geometry
+from solvers.problem.reading.schema import DataFile, ProblemFile
+from solvers.problem.reading.scope import Scope
+from solvers.problem.reading.sources import Sources
 from solvers.problem.reading.switches import Switchboard
 
-MAX_SPACE = 3
+
+def build(file: ProblemFile, source: Source) -> Problem:
+    laws, notes = read_laws(file, source.files)
+    scope, geometry, as_written = open_scope(file, source, laws)
+    domain = geometry.domain
+    interior, switchboard, sources = Patch(domain), Switchboard(domain), Sources(domain)
+    equations, switches = _equations(as_written, scope, interior, switchboard, sources)
+    conditions = read_conditions(scope, geometry, switchboard, sources, equations)
+    problem = Problem(
+        source=source,
+        axes=domain.axes,
+        unknowns=tuple(scope.fields.names),
+        interior=interior,
+        equations=equations,
+        conditions=(*conditions, *_independences(scope, interior)),
+        switches=switches,
+        inferred=tuple(_inferred(name, scope) for name in file.infer),
+        exact=_exact(scope),
+        space=domain.space,
+        constants=dict(_constants(scope)),
+        guesses=_closed_forms("guess", file.guess, scope),
+        outputs=read_outputs(scope, geometry),
+        nonlocals=tuple(scope.calls.gatherer.entries),
+        lacking=scope.fields.lacking,
+        vectors=dict(_vectors(scope)),
+        units=file.units,
+        remarks=(*notes, *sources.remarks),
+    )
+    return replace(
+        problem,
+        data=read_samples("data", file.data, problem, [_given(entry, scope) for entry in file.data]),
+        reference=read_samples(
+            "reference", file.reference, problem, [_given(entry, scope) for entry in file.reference]
+        ),
+        limits=limits_of(problem, scope.calls.stepped) if laws else (),
+    )
 
 
-def build(file: ProblemFile, source: Source, strict: bool) -> Problem:
-    scope = Scope(file, strict)
-    as_written = [_equation(text, scope) for text in file.equations]
-    _refuse_flat_radius(scope, as_written)
-    domain, shapes = _domain(file, scope, as_written)
-    interior = Patch(domain)
-    if not len(interior.probe[0]):
-        raise InputError("it is empty, or too small a part of the box in [domain]", key="region")
+def open_scope(file: ProblemFile, source: Source, laws: Mapping) -> tuple[Scope, Geometry, list[Written]]:
+    """The equations decide which axes are space, and may themselves use shapes: then they are read twice."""
+    scope = Scope(file, laws)
+    as_written = read_equations(scope)
+    geometry = read_geometry(scope, [equation.residual for equation in as_written], source.files)
+    if not scope.calls.missed_geometry:
+        scope.calls.settle(geometry)
+        return scope, geometry, as_written
+    scope = Scope(file, laws, geometry)
+    return scope, geometry, read_equations(scope)
 
-    switchboard = Switchboard(domain)
-    switchboard.claim(as_written)
-    switched, equations = [], []
-    for text, residual in zip(file.equations, as_written, strict=True):
+
+def _equations(
+    as_written: Sequence[Written], scope: Scope, interior: Patch, switchboard: Switchboard, sources: Sources
+) -> tuple[tuple[Constraint, ...], tuple[Switch, ...]]:
+    residuals, equations = [], []
+    for text, _, residual in as_written:
         with located(key=f"equation {text!r}"):
-            switched.append(switchboard.in_equation(residual))
-            equations.append(Constraint(text, finish(switched[-1]), interior))
-    switches = tuple(
+            residuals.append(sources.resolved(residual))
+    switchboard.claim(residuals)
+    for index, (text, _, _) in enumerate(as_written):
+        with located(key=f"equation {text!r}"):
+            residuals[index] = switchboard.in_equation(residuals[index])
+            equations.append(Constraint(text, scope.fields.reduced(finish(residuals[index])), interior))
+    switches = (
         Switch(
             f"{written(surface.level, scope.axes)} = 0",
             finish(surface.level),
             surface,
-            continuous_across(surface, switch_symbol(index), switched),
+            continuous_across(surface, switch_symbol(index), residuals),
         )
         for index, surface in enumerate(switchboard.surfaces)
     )
-
-    return Problem(
-        source=source,
-        axes=domain.axes,
-        unknowns=tuple(file.unknowns),
-        interior=interior,
-        equations=tuple(equations),
-        conditions=read_conditions(file.conditions, scope, domain, shapes, switchboard),
-        switches=switches,
-        inferred=tuple(_inferred(name, file, scope) for name in file.infer),
-        data=read_samples("data", file, source, domain),
-        reference=read_samples("reference", file, source, domain),
-        exact=_exact(file, scope),
-        space=domain.space,
-        constants={name: float(scalar(scope.value(name))) for name in file.constants},
-    )
+    return tuple(equations), tuple(switches)
 
 
-def _equation(text: str, scope: Scope) -> sympy.Expr:
-    with located(key=f"equation {text!r}"):
-        parser = Parser(text, scope)
-        left, right = parser.equation()
-        parser.end()
-        if expand(left - right).has(*map(normal_symbol, range(len(scope.axes)))):
-            raise InputError("there is no normal inside the domain", hint="dn belongs in conditions.")
-        if not jets_in(expand(left - right)):
-            raise InputError("no unknown is left in it")
-        return left - right
+def _independences(scope: Scope, interior: Patch) -> Iterator[Constraint]:
+    """A field of fewer axes is one whose derivatives along the others vanish."""
+    for unknown, lacking in scope.fields.lacking.items():
+        for axis in lacking:
+            orders = tuple(int(index == axis) for index in range(len(scope.axes)))
+            text = f"{scope.fields.names[unknown]} does not depend on {scope.axes[axis]}"
+            yield Constraint(text, jet_symbol(unknown, orders), interior)
 
 
-def _refuse_flat_radius(scope: Scope, equations: list[sympy.Expr]) -> None:
-    """Whoever writes lap(T) along an axis named r means a curved geometry, unless they add its terms themselves."""
-    for axis in scope.diverged_along:
-        if (r := scope.axes[axis]).lower() in RADII and not any(
-            partial(partial(equation, symbol), axis_symbol(axis)) != 0
-            for equation in map(expand, equations)
-            for symbol, jet in jets_in(equation).items()
-            if jet.orders[axis]
-        ):
-            raise InputError(
-                f"lap and div are Cartesian, and {r} looks like a radius",
-                key="equations",
-                hint=f"Write d{r}({r}*k*u_{r})/{r} for a cylinder or d{r}({r}^2*k*u_{r})/{r}^2 for a sphere. "
-                "If the axis is straight, name it x.",
-            )
-
-
-def _domain(file: ProblemFile, scope: Scope, equations: list[sympy.Expr]) -> tuple[Domain, Mapping[str, Shape]]:
-    axes = tuple(_axis(name, file, scope) for name in file.domain)
-    for name in file.periodic:
-        if name not in file.domain:
-            raise InputError(f"{name} is not an axis", key="periodic", hint=did_you_mean(name, file.domain))
-    jets = jets_in(*map(expand, equations)).values()
-    space = tuple(i for i, axis in enumerate(axes) if axis.name != "t" and any(jet.orders[i] for jet in jets))
-    if len(space) > MAX_SPACE:
-        raise InputError(f"there may be {MAX_SPACE} axes of space", key="domain", hint="Time is the axis named t.")
-    shapes = {}
-    for name, entry in file.shapes.items():
-        with located(key=f"shapes.{name}"):
-            if name == "boundary":
-                raise InputError("this name means the whole boundary", hint="Rename the shape.")
-            shapes[name] = entry.shape(len(space), np.vectorize(scope.number, otypes=[float]))
-    named = set(re.findall(r"\w+", plain(" ".join(file.conditions))))
-    if shapes and file.region is None and not named & shapes.keys():
-        hint = f'Add a line such as region = "{next(iter(shapes))}" above the first [table].'
-        raise InputError("no region or condition uses them", key="shapes", hint=hint)
-    with located(key="region"):
-        return Domain(axes, space, None if file.region is None else parse_region(file.region, shapes)), shapes
-
-
-def _axis(name: str, file: ProblemFile, scope: Scope) -> Axis:
-    with located(key=f"domain.{name}"):
-        low, high = map(scope.number, file.domain[name])
-        if not low < high:
-            raise InputError(f"the range from {low:g} to {high:g} is empty", hint="Write it as [low, high].")
-        if not max(1e-8 * max(abs(low), abs(high)), 1e-60) < high - low < 1e60:
-            raise InputError(
-                "the range is too short or too long for floating point", hint="Shift it or change its unit."
-            )
-    return Axis(name, low, high, name in file.periodic)
-
-
-def _inferred(name: str, file: ProblemFile, scope: Scope) -> Inferred:
-    entry = file.infer[name]
+def _inferred(name: str, scope: Scope) -> Inferred:
+    entry = scope.file.infer[name]
     with located(key=f"infer.{name}"):
-        guess = scope.number(entry.guess)
+        if entry.modes and not entry.eigenvalue:
+            raise InputError("only an eigenvalue has modes", hint="Add eigenvalue = true.")
+        if entry.guess is None and not entry.eigenvalue:
+            raise InputError("it needs a guess", hint=f"Write {name} = {{ guess = 1 }}.")
+        guess = scope.number(entry.guess or "1")
         if entry.positive and guess <= 0:
             raise InputError("the guess for a positive constant must be positive")
-    return Inferred(name, guess, entry.positive)
+    return Inferred(name, guess, entry.positive, (entry.modes or 1) * entry.eigenvalue)
 
 
-def _exact(file: ProblemFile, scope: Scope) -> tuple[sympy.Expr, ...] | None:
-    if not file.exact:
-        return None
-    if file.exact.keys() != set(file.unknowns):
-        raise InputError(f"it needs one entry for each unknown: {', '.join(file.unknowns)}", key="exact")
-    solution = []
-    for name in file.unknowns:
-        with located(key=f"exact.{name}"):
-            solution.append(finish(scalar(scope.expression(file.exact[name]))))
-            if not solution[-1].free_symbols <= set(map(axis_symbol, range(len(scope.axes)))):
-                raise InputError("a closed form may use only axes and known constants")
-    return tuple(solution)
+def _constants(scope: Scope) -> Iterator[tuple[str, float]]:
+    for name in scope.file.constants:
+        entries = list(components(scope.value(name)))
+        for index, entry in enumerate(entries, 1):
+            label, (first, second) = name + f"[{index}]" * (len(entries) > 1), map(float, parts(entry))
+            yield from [(f"re({label})", first), (f"im({label})", second)] if second else [(label, first)]
+
+
+def _vectors(scope: Scope) -> Iterator[tuple[str, tuple[int, ...]]]:
+    for name in scope.file.define:
+        value = scope.value(name)
+        jets = [jets_in(component).get(component) for component in components(value)]
+        if len(shape(value)) == 1 and len(jets) > 1 and all(jet and not any(jet.orders) for jet in jets):
+            yield name, tuple(jet.unknown for jet in jets if jet)
+
+
+def _exact(scope: Scope) -> tuple[sympy.Expr, ...] | None:
+    forms = _closed_forms("exact", scope.file.exact, scope)
+    if forms and len(forms) < len(scope.fields.names):
+        raise InputError(f"it needs one entry for each unknown: {', '.join(scope.file.fields)}", key="exact")
+    return tuple(form for _, form in sorted(forms.items())) or None
+
+
+def _closed_forms(key: str, texts: Mapping[str, str], scope: Scope) -> dict[int, sympy.Expr]:
+    """By the index of the real field. An entry may be named after a vector of unknowns."""
+    vectors, forms = dict(_vectors(scope)), {}
+    for name, text in texts.items():
+        with located(key=f"{key}.{name}"):
+            if name not in scope.fields.indices and name not in vectors:
+                raise InputError(f"{name} is not an unknown", hint=did_you_mean(name, scope.fields.indices))
+            value, indices = scope.expression(text), vectors.get(name) or scope.fields.indices[name]
+            if name in vectors and shape(value) != (len(indices),):
+                raise InputError(f"a vector of {len(indices)} is needed")
+            whole = (
+                parts(scalar(value))
+                if name in scope.file.complex
+                else (real(c, "it") for c in components(value if name in vectors else scalar(value)))
+            )
+            for index, form in zip(indices, map(finish, whole), strict=True):
+                if not form.free_symbols <= set(map(axis_symbol, scope.fields.axes_of(index))):
+                    raise InputError("a closed form may use only its field's axes and known constants")
+                forms[index] = form
+    return forms
+
+
+def _given(entry: DataFile, scope: Scope) -> dict[str, float]:
+    with located(key=f"{entry.key}: at"):
+        for name in entry.at.keys() - set(scope.axes):
+            raise InputError(f"{name} is not an axis", hint=did_you_mean(name, scope.axes))
+        return {name: scope.number(text) for name, text in entry.at.items()}

@@ -7,6 +7,7 @@ import sympy
 
 from solvers.errors import InputError
 from solvers.problem.algebra.nodes import Choice, Derivative
+from solvers.problem.algebra.probe import is_continuous
 from solvers.problem.algebra.symbols import axis_symbol, switch_symbol
 from solvers.problem.geometry.domain import Domain
 from solvers.problem.geometry.places import Patch
@@ -41,12 +42,13 @@ class Switchboard:
             levels = {level for level, _ in _tests(operand)} - set(map(switch_symbol, range(len(self.surfaces))))
             moving = {level for level in levels if not level.free_symbols <= self._coordinates}
             # One derivative of a kink is a jump, which is kept. One of a jump, or two of a kink, would be a spike.
-            if any(level in moving and twice for level, twice in _tests(operand)) or any(
-                choice.args[0] in moving and not _is_kink(choice) for choice in operand.atoms(Choice)
+            jumping = {c.args[0] for c in operand.atoms(Choice) if c.args[0] in moving and not _is_kink(c)}
+            if any(level in moving and twice for level, twice in _tests(operand)) or not all(
+                is_continuous(operand, level, self._inside) for level in jumping
             ):
                 raise InputError(
                     "a jump in something unknown stands under a derivative, or a kink under two",
-                    hint="Smooth it: abs(a) as sqrt(a^2 + 1e-6), a step as (1 + tanh(a/0.01))/2.",
+                    hint="Make the branches meet where the test changes, or smooth it: abs(a) as sqrt(a^2 + 1e-6), a step as (1 + tanh(a/0.01))/2.",
                 )
             if levels - moving or operand.has(sympy.floor):
                 raise InputError(

@@ -1,0 +1,67 @@
+"""Fields are asked for only inside the domain, and tables only inside their ranges."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import sympy
+
+from solvers.errors import InputError
+from solvers.problem.algebra.probe import evaluate_in
+from solvers.problem.algebra.symbols import nonlocals_in
+from solvers.problem.geometry.domain import ROUNDING, domain_of, spread
+from solvers.problem.nonlocals import Aggregate, Elsewhere
+from solvers.problem.operator import patch_of
+from solvers.problem.problem import Array, Constraint, Problem
+
+
+def check(problem: Problem) -> None:
+    outputs = (Constraint(f"outputs.{output.name}", output.expression, problem.interior) for output in problem.outputs)
+    for constraint in (*problem.equations, *problem.conditions, *outputs):
+        if nonlocals_in(constraint.residual):
+            _follow(problem, constraint.text, constraint.residual, patch_of(constraint).probe[0][:256], {})
+    for constraint in (*problem.equations, *problem.conditions):
+        for entry in _aggregates(problem, constraint.residual):
+            if entry.kind in ("max", "min"):
+                hint = f"For the larger or smaller of two values, write {entry.kind}(a, b)."
+                raise InputError(
+                    f"{entry.kind} over a place may stand only in [outputs]", key=constraint.text, hint=hint
+                )
+
+
+def doubts(problem: Problem) -> Iterator[str]:
+    """Tables whose arguments are known beforehand. The verdict looks at the others."""
+    for limit in problem.limits:
+        if all(symbol.name.startswith(("axis", "normal")) for symbol in limit.residual.free_symbols):
+            points, normals = patch_of(limit).probe
+            excess = evaluate_in(problem, limit.residual, points, normals)
+            if excess.max() > ROUNDING:
+                yield f"{limit.text[0].upper()}{limit.text[1:]}, as at {domain_of(problem).label(points[excess.argmax()])}."
+
+
+def _aggregates(problem: Problem, expression: sympy.Expr) -> Iterator[Aggregate]:
+    for index in nonlocals_in(expression).values():
+        entry = problem.nonlocals[index]
+        yield from [entry] if isinstance(entry, Aggregate) else []
+        yield from _aggregates(problem, entry.operand)
+
+
+def _follow(problem: Problem, key: str, expression: sympy.Expr, points: Array, variables: Mapping) -> None:
+    """What stands in a choice may not be asked for everywhere, and is let be."""
+    domain = domain_of(problem)
+    chosen = nonlocals_in(*expression.atoms(sympy.Piecewise))
+    for entry in (
+        problem.nonlocals[index] for symbol, index in nonlocals_in(expression).items() if symbol not in chosen
+    ):
+        if isinstance(entry, Elsewhere):
+            asked = np.column_stack([evaluate_in(problem, at, points, given=variables) for at in entry.at])
+            if (time := problem.time) is not None and not problem.axes[time].periodic and not entry.at[time].is_Number:
+                asked[:, time] = np.maximum(asked[:, time], problem.axes[time].low)
+            if not (inside := domain.contains(asked)).all():
+                raise InputError(
+                    f"it asks for a field at {domain.label(asked[~inside][0])}, outside the domain", key=key
+                )
+            _follow(problem, key, entry.operand, asked, variables)
+        elif not isinstance(entry, Aggregate):
+            low, high = (evaluate_in(problem, end, points, given=variables) for end in (entry.low, entry.high))
+            between = low + (high - low) * spread(len(points), 16 + len(variables))[:, -1]
+            _follow(problem, key, entry.operand, points, {**variables, entry.variable: between})

@@ -1,0 +1,49 @@
+"""From the unit of a column to the problem's. No unit is dropped: it is converted, noted or refused."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from solvers.errors import InputError
+from solvers.io.units import Conversion, conversion, is_celsius, to_si
+from solvers.problem.problem import Array, Axis
+
+
+class Scales:
+    def __init__(self, units: Mapping[str, str]) -> None:
+        self._units = units
+        self._assumed: dict[str, str] = {}
+
+    def of(self, name: str, unit: str, axis: Axis | None = None, values: Array | None = None) -> Conversion:
+        """Where [units] is silent, a column keeps a unit that is SI or °C, or that alone fits the axis's range."""
+        if not unit:
+            return Conversion()
+        if wanted := self._units.get(name) or self._assumed.get(name):
+            if name in self._units or conversion(unit, wanted) == Conversion():
+                return conversion(unit, wanted)
+        elif is_celsius(unit) or (si := to_si(unit)) == Conversion() or (si and _fits_only_as_it_is(axis, values, si)):
+            self._assumed[name] = unit
+            return Conversion()
+        raise undeclared(name, unit)
+
+    def words(self, name: str, unit: str) -> str:
+        if not unit:
+            return ""
+        if name not in self._units:
+            return f" in {unit}, taken to be the problem's unit"
+        return f" in {unit}" + f", converted to {self._units[name]}" * (self.of(name, unit) != Conversion())
+
+
+def undeclared(name: str, unit: str) -> InputError:
+    return InputError(
+        f"the file gives {name} in {unit}, and the problem does not say which unit its own {name} has",
+        hint=f'Add the table [units] with {name} = "{unit}" if it is the same. With another unit there, such as '
+        f'"{"s" if name == "t" else "K" if is_celsius(unit) else "the SI unit"}", the column is converted.',
+    )
+
+
+def _fits_only_as_it_is(axis: Axis | None, values: Array | None, si: Conversion) -> bool:
+    if axis is None or values is None or not np.isfinite(values).any():
+        return False
+    reach = (np.nanmax(values) - axis.low) / (axis.high - axis.low)
+    return bool(0.5 <= reach <= 1.001 and si(np.nanmax(values)) > 2 * axis.high > 0)

@@ -1,0 +1,118 @@
+"""Point and line sources.
+
+One delta in an equation is the derivative of a step, so it becomes a switch across which a flux jumps: that is exact.
+A product of deltas, and a delta in a condition, becomes a narrow bell with the same integral.
+"""
+
+import math
+
+import numpy as np
+import sympy
+
+from solvers.errors import InputError
+from solvers.problem.algebra.calculus import expand, partial
+from solvers.problem.algebra.functions import ONE, ZERO, power, reciprocal
+from solvers.problem.algebra.naming import written
+from solvers.problem.algebra.nodes import Choice, Delta, Derivative, exp, number
+from solvers.problem.algebra.probe import evaluate
+from solvers.problem.algebra.symbols import axis_symbol
+from solvers.problem.geometry.domain import Domain, spread
+from solvers.problem.geometry.places import Patch
+from solvers.problem.geometry.surface import Surface
+
+WIDTH = 1 / 400
+"""A bell's standard deviation, as a share of the longest axis of space, or of the range of time."""
+
+
+class Sources:
+    def __init__(self, domain: Domain) -> None:
+        self._domain = domain
+        self._names = [axis.name for axis in domain.axes]
+        self.remarks: dict[str, None] = {}
+
+    def resolved(self, node: sympy.Expr, place: Patch | None = None) -> sympy.Expr:
+        """The expression without deltas. `place` is that of a condition."""
+        if not node.has(Delta):
+            return node
+        if isinstance(node, Delta):
+            return self._step(node.args[0]) if place is None else self._bells([node], place)
+        if node.is_Mul and sum(factor.has(Delta) for factor in node.args) > 1:
+            return self._product(list(node.args), place or Patch(self._domain))
+        if node.is_Add or node.is_Mul or (isinstance(node, Choice) and not node.args[0].has(Delta)):
+            return node.func(*(self.resolved(argument, place) for argument in node.args))
+        raise InputError("delta may stand only as a factor of a term, once for each direction")
+
+    def _product(self, factors: list[sympy.Expr], place: Patch) -> sympy.Expr:
+        for index, factor in enumerate(factors):
+            if factor.has(Delta) and (factor.is_Add or factor.is_Mul):
+                rest = factors[:index] + factors[index + 1 :]
+                choices = [[term] for term in factor.args] if factor.is_Add else [list(factor.args)]
+                return sympy.Add(*(self._product(rest + choice, place) for choice in choices))
+        others = (self.resolved(factor, place) for factor in factors if not isinstance(factor, Delta))
+        return sympy.Mul(*others, self._bells([factor for factor in factors if isinstance(factor, Delta)], place))
+
+    def _slopes(self, level: sympy.Expr) -> dict[int, sympy.Expr]:
+        """Its gradient in space, or else along time."""
+        if not level.free_symbols <= set(map(axis_symbol, range(len(self._names)))):
+            hint = "To infer where a source is, write it as a bell: exp(-((x - a)/w)^2)/(w*sqrt(pi))."
+            raise InputError("what delta takes may use only axes and known constants", hint=hint)
+        for axes in (self._domain.space, [index for index, name in enumerate(self._names) if name == "t"]):
+            if found := [axis for axis in axes if level.has(axis_symbol(axis))]:
+                return {axis: partial(expand(level), axis_symbol(axis)) for axis in found}
+        raise InputError("what delta takes must change along an axis of space or time")
+
+    def _step(self, level: sympy.Expr) -> sympy.Expr:
+        slopes = self._slopes(level)
+        if not len(Surface(self._domain, level).probe[0]):
+            raise self._outside([level])
+        scale = reciprocal(sympy.Add(*(slope**2 for slope in slopes.values())))
+        return sympy.Add(
+            *(scale * slope * Derivative(Choice(level, ONE, ZERO), axis) for axis, slope in slopes.items())
+        )
+
+    def _bells(self, deltas: list[sympy.Expr], place: Patch) -> sympy.Expr:
+        domain, bell, widths = self._domain, ONE, []
+        levels = [delta.args[0] for delta in deltas]
+        for level in levels:
+            slopes = self._slopes(level)
+            axes = list(domain.space if slopes.keys() & domain.space else slopes)
+            widths.append(min(WIDTH * domain.length[axes].max(), 10 * WIDTH * domain.length[axes].min()))
+            width = number(widths[-1]) * power(sympy.Add(*(slope**2 for slope in slopes.values())), sympy.S.Half)
+            bell *= exp(-((level * reciprocal(width)) ** 2) / 2) * reciprocal(width * math.sqrt(2 * math.pi))
+        if levels:
+            self._require_room(levels, max(widths), place)
+            self.remarks[
+                f"{self._written(levels)} is spread over a bell of standard deviation {widths[0]:.3g}: within three "
+                "times that distance the answer is the bell's, not the point's"
+            ] = None
+        return bell
+
+    def _require_room(self, levels: list[sympy.Expr], width: float, place: Patch) -> None:
+        """A bell that an edge cuts short would lose part of its strength."""
+        domain, axes = self._domain, range(len(self._names))
+        points = place.probe[0][:: max(1, len(place.probe[0]) // 64)]
+        free = np.array([axis not in place.fixed for axis in axes])
+        for _ in range(20):
+            values = np.column_stack([evaluate(level, points) for level in levels])
+            slopes = [
+                [evaluate(partial(expand(level), axis_symbol(axis)), points) for axis in axes] for level in levels
+            ]
+            inverse = np.linalg.pinv(np.nan_to_num(np.transpose(slopes, (2, 0, 1))) * free)
+            points = points - np.einsum("nij,nj->ni", inverse, values)
+        across = inverse / np.maximum(np.linalg.norm(inverse, axis=1, keepdims=True), 1e-300)
+        room = np.ones(len(points), dtype=bool)
+        for turn in 2 * spread(32, len(levels)) - 1 if place.pieces is None else np.zeros((1, len(levels))):
+            room &= domain.contains(points + 4 * width * across @ (turn / max(np.linalg.norm(turn), 1e-300)))
+        if np.linalg.matrix_rank(inverse[0]) < len(levels):
+            raise InputError(
+                f"{self._written(levels)} must pin down a different direction with each delta, along its place"
+            )
+        if not room.any():
+            raise self._outside(levels)
+
+    def _written(self, levels: list[sympy.Expr]) -> str:
+        return "*".join(f"delta({written(level, self._names)})" for level in levels)
+
+    def _outside(self, levels: list[sympy.Expr]) -> InputError:
+        hint = "Write a source on the boundary as a flux in a condition, and an impulse at the start as a condition."
+        return InputError(f"the source {self._written(levels)} lies outside the domain, or at its edge", hint=hint)
