@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solvers.errors import InputError
-from solvers.io.table import BLOCK, read_table
-from solvers.io.textfile import open_text
+from solvers.io.table import BLOCK
 from solvers.problem.geometry.domain import domain_of
 from solvers.problem.notation.tokens import plain
 from solvers.problem.problem import Array, Problem
+from solvers.problem.reading.data.samples import read_points
 
 MAX_GRID_POINTS = 50_000_000
 
@@ -41,11 +41,9 @@ class PointFile:
     def __iter__(self) -> Iterator[Array]:
         with tempfile.TemporaryFile() as spool:
             blocks = 0
-            with open_text(self._path) as stream:
-                for lines, points in read_table(stream, [axis.name for axis in self._problem.axes]):
-                    domain_of(self._problem).require(points, lines)
-                    np.save(spool, points)
-                    blocks += 1
+            for _, points in read_points(self._problem, self._path):
+                np.save(spool, points)
+                blocks += 1
             spool.seek(0)
             for _ in range(blocks):
                 yield np.load(spool)

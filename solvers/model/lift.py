@@ -15,6 +15,7 @@ from solvers.network.jets import jets_for
 from solvers.network.known import coordinates, derivative, known_jets
 from solvers.problem.algebra.formula import Formulas
 from solvers.problem.algebra.symbols import axis_symbol, jets_in, normal_symbol
+from solvers.problem.algebra.tables import Tabulated
 from solvers.problem.problem import Array, Axis, Constraint, Problem
 
 OFFSET = sympy.Symbol("offset", real=True)
@@ -82,7 +83,7 @@ def built_in_conditions(problem: Problem) -> tuple[int, ...]:
 
 def _smooth(problem: Problem, face: Face, points: Array) -> bool:
     value = face[2]
-    if value.has(*_ROUGH) or sympy.count_ops(value) > _LARGEST_EXPRESSION:
+    if value.has(*_ROUGH, Tabulated) or sympy.count_ops(value) > _LARGEST_EXPRESSION:
         return False
     if any(power.base.free_symbols and not power.exp.is_integer for power in value.atoms(sympy.Pow)):
         return False

@@ -14,6 +14,7 @@ from solvers.errors import InputError
 from solvers.io.textfile import located
 from solvers.model.local import LocalModel, kind_named
 from solvers.problem.load import parse_problem
+from solvers.problem.migration import migrated
 from solvers.problem.problem import Source
 from solvers.user_code import Code
 
@@ -71,4 +72,4 @@ def _migrated(description: dict[str, Any]) -> dict[str, Any]:
         | {"network": {"kind": "mlp", **piece["network"]}}
         for piece in description["pieces"]
     ]
-    return description | {"pieces": pieces}
+    return description | {"pieces": pieces, "problem": asdict(migrated(Source(**description["problem"])))}

@@ -123,7 +123,7 @@ def _samples(problem: Problem, samples: Samples | None) -> Iterator[str]:
             yield f"  with standard deviations from {_range(samples.sigmas[known, index])}"
         for axis in (axis for axis in range(len(problem.axes)) if axis not in problem.lacking.get(index, ())):
             at, (low, high) = samples.points[known, axis], problem.box[axis]
-            yield f"  at {problem.axes[axis].name} from {_range(at)}, which is {np.ptp(at) / (high - low):.0%} of its range"
+            yield f"  at {problem.axes[axis].name} from {_range(at)}: {np.ptp(at) / (high - low):.0%} of its range"
 
 
 def _range(values: Array) -> str:

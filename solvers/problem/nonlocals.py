@@ -47,3 +47,8 @@ class Aggregate:
 
 
 Nonlocal: TypeAlias = Elsewhere | Integral | Aggregate
+
+
+def ends_of(entry: Nonlocal) -> tuple[sympy.Expr, ...]:
+    """The expressions that say where an entry looks."""
+    return entry.at if isinstance(entry, Elsewhere) else (entry.low, entry.high) if isinstance(entry, Integral) else ()

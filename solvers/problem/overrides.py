@@ -1,4 +1,4 @@
-"""Constants that are set outside the file. They are written into its text, so that they travel and are stored with it."""
+"""Constants set outside the file. They are written into its text, so that they travel and are stored with it."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace

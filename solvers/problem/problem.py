@@ -1,6 +1,6 @@
 """A problem as it was understood: frozen and symbolic, in the symbols of `symbols.py`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -114,6 +114,8 @@ class Problem:
     equations: tuple[Constraint, ...]
     conditions: tuple[Constraint, ...]
     """On a plain box, a condition `on boundary` stands here once for each face that it holds on."""
+    continuous_along: Callable[[int], tuple[sympy.Expr, ...]] = field(compare=False)
+    """For an axis, the fields and fluxes that are continuous along it within one material."""
     switches: tuple[Switch, ...] = ()
     inferred: tuple[Inferred, ...] = ()
     data: Samples | None = None

@@ -76,9 +76,8 @@ class Law:
     def verify(self) -> None:
         if not self._width.all():
             raise InputError("an argument has only one value", hint="A table needs two or more along each argument.")
-        if self.breakpoints is None:
-            if np.linalg.matrix_rank(self._unit - self._unit.mean(axis=0), tol=1e-9) < len(self._width):
-                raise InputError("its arguments all lie on one line or plane", hint="The last column is the value.")
+        if np.linalg.matrix_rank(self._unit - self._unit.mean(axis=0), tol=1e-9) < len(self._width):
+            raise InputError("its arguments all lie on one line or plane", hint="The last column is the value.")
 
     @cached_property
     def _unit(self) -> Array:

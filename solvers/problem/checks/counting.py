@@ -103,7 +103,7 @@ class _Count:
         return pins + sum(max(1, *(order[index] for order in own)) for own in orders)
 
     def _is_pinned(self, unknown: int, index: int) -> bool:
-        """Whether one condition gives its value, and the others are like fluxes: alike in number and order at each end."""
+        """Whether one condition gives its value, and the others are fluxes, alike at both ends."""
         axis, value = self.problem.axes[index], self.operator.value_symbol(unknown)
         others = [condition for condition in self.conditions if not condition.residual.has(value)]
         low, high = (

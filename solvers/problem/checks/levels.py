@@ -54,7 +54,7 @@ def doubts(operator: Operator) -> Iterator[str]:
 
 
 def _floating(operator: Operator, conditions: Sequence[Constraint]) -> list[int]:
-    """The unknowns that can be shifted together by constants without any equation, condition or measurement noticing."""
+    """The unknowns that can be shifted together by constants unnoticed by equations, conditions and data."""
     problem = operator.problem
     count = len(problem.unknowns)
     timeless = [

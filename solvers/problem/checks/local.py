@@ -5,7 +5,7 @@ from dataclasses import replace
 import sympy
 
 from solvers.problem.algebra.symbols import jet_symbol, jets_in, nonlocals_in
-from solvers.problem.nonlocals import Elsewhere
+from solvers.problem.nonlocals import ends_of
 from solvers.problem.problem import Constraint, Problem
 
 
@@ -18,8 +18,8 @@ def localised(problem: Problem) -> Problem:
 
     for index, entry in enumerate(problem.nonlocals):
         operand = local(entry.operand)
-        others = entry.at if isinstance(entry, Elsewhere) else [getattr(entry, end, operand) for end in ("low", "high")]
-        inferred = {s for part in (operand, *others) for s in part.free_symbols if s.name.startswith("inferred")}
+        parts = (operand, *ends_of(entry))
+        inferred = {symbol for part in parts for symbol in part.free_symbols if symbol.name.startswith("inferred")}
         values = {jet_symbol(jet.unknown, (0,) * len(problem.axes)) for jet in jets_in(operand).values()}
         stand_ins.append(0.3 + sympy.Add(*values, *inferred) / (index + 2.718))
 

@@ -9,7 +9,7 @@ from solvers.errors import InputError
 from solvers.problem.algebra.probe import evaluate_in
 from solvers.problem.algebra.symbols import nonlocals_in
 from solvers.problem.geometry.domain import ROUNDING, domain_of, spread
-from solvers.problem.nonlocals import Aggregate, Elsewhere
+from solvers.problem.nonlocals import Aggregate, Elsewhere, Nonlocal, ends_of
 from solvers.problem.operator import patch_of
 from solvers.problem.problem import Array, Constraint, Problem
 
@@ -20,8 +20,12 @@ def check(problem: Problem) -> None:
         if nonlocals_in(constraint.residual):
             _follow(problem, constraint.text, constraint.residual, patch_of(constraint).probe[0][:256], {})
     for constraint in (*problem.equations, *problem.conditions):
-        for entry in _aggregates(problem, constraint.residual):
-            if entry.kind in ("max", "min"):
+        for entry in _used(problem, constraint.residual):
+            if any(symbol.name.startswith("inferred") for end in ends_of(entry) for symbol in end.free_symbols):
+                hint = "Compare a few values of it with `pinnsmith sweep`, or rescale the axis by it."
+                cause = "a delay, a coordinate or the end of an integral cannot be inferred"
+                raise InputError(cause, key=constraint.text, hint=hint)
+            if isinstance(entry, Aggregate) and entry.kind in ("max", "min"):
                 hint = f"For the larger or smaller of two values, write {entry.kind}(a, b)."
                 raise InputError(
                     f"{entry.kind} over a place may stand only in [outputs]", key=constraint.text, hint=hint
@@ -35,14 +39,13 @@ def doubts(problem: Problem) -> Iterator[str]:
             points, normals = patch_of(limit).probe
             excess = evaluate_in(problem, limit.residual, points, normals)
             if excess.max() > ROUNDING:
-                yield f"{limit.text[0].upper()}{limit.text[1:]}, as at {domain_of(problem).label(points[excess.argmax()])}."
+                yield f"At {domain_of(problem).label(points[excess.argmax()])}, {limit.text}."
 
 
-def _aggregates(problem: Problem, expression: sympy.Expr) -> Iterator[Aggregate]:
+def _used(problem: Problem, expression: sympy.Expr) -> Iterator[Nonlocal]:
     for index in nonlocals_in(expression).values():
-        entry = problem.nonlocals[index]
-        yield from [entry] if isinstance(entry, Aggregate) else []
-        yield from _aggregates(problem, entry.operand)
+        yield problem.nonlocals[index]
+        yield from _used(problem, problem.nonlocals[index].operand)
 
 
 def _follow(problem: Problem, key: str, expression: sympy.Expr, points: Array, variables: Mapping) -> None:

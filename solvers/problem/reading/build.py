@@ -1,7 +1,8 @@
 """From the entries of a problem file to a `Problem`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import sympy
 
@@ -15,7 +16,7 @@ from solvers.problem.algebra.tensors import components, scalar, shape
 from solvers.problem.geometry.places import Patch
 from solvers.problem.problem import Constraint, Inferred, Problem, Source, Switch
 from solvers.problem.reading.conditions import read_conditions
-from solvers.problem.reading.continuity import continuous_across
+from solvers.problem.reading.continuity import continuous_across, continuous_along
 from solvers.problem.reading.data.laws import read_laws
 from solvers.problem.reading.data.samples import read_samples
 from solvers.problem.reading.domains import read_geometry
@@ -34,7 +35,9 @@ def build(file: ProblemFile, source: Source) -> Problem:
     scope, geometry, as_written = open_scope(file, source, laws)
     domain = geometry.domain
     interior, switchboard, sources = Patch(domain), Switchboard(domain), Sources(domain)
-    equations, switches = _equations(as_written, scope, interior, switchboard, sources)
+    switched = _switched(as_written, switchboard, sources)
+    equations = tuple(_finished(text, residual, scope, interior) for text, _, residual in switched)
+    residuals = tuple(equation.residual for equation in switched)
     conditions = read_conditions(scope, geometry, switchboard, sources, equations)
     problem = Problem(
         source=source,
@@ -43,7 +46,8 @@ def build(file: ProblemFile, source: Source) -> Problem:
         interior=interior,
         equations=equations,
         conditions=(*conditions, *_independences(scope, interior)),
-        switches=switches,
+        switches=tuple(_switches(switchboard, residuals, scope)),
+        continuous_along=partial(continuous_along, interior.probe[0], residuals),
         inferred=tuple(_inferred(name, scope) for name in file.infer),
         exact=_exact(scope),
         space=domain.space,
@@ -78,28 +82,28 @@ def open_scope(file: ProblemFile, source: Source, laws: Mapping) -> tuple[Scope,
     return scope, geometry, read_equations(scope)
 
 
-def _equations(
-    as_written: Sequence[Written], scope: Scope, interior: Patch, switchboard: Switchboard, sources: Sources
-) -> tuple[tuple[Constraint, ...], tuple[Switch, ...]]:
-    residuals, equations = [], []
-    for text, _, residual in as_written:
-        with located(key=f"equation {text!r}"):
-            residuals.append(sources.resolved(residual))
-    switchboard.claim(residuals)
-    for index, (text, _, _) in enumerate(as_written):
-        with located(key=f"equation {text!r}"):
-            residuals[index] = switchboard.in_equation(residuals[index])
-            equations.append(Constraint(text, scope.fields.reduced(finish(residuals[index])), interior))
-    switches = (
-        Switch(
-            f"{written(surface.level, scope.axes)} = 0",
-            finish(surface.level),
-            surface,
-            continuous_across(surface, switch_symbol(index), residuals),
-        )
-        for index, surface in enumerate(switchboard.surfaces)
-    )
-    return tuple(equations), tuple(switches)
+def _switched(as_written: Sequence[Written], switchboard: Switchboard, sources: Sources) -> list[Written]:
+    """With their deltas resolved and their choices by position as switches."""
+
+    def each(step: Callable[[sympy.Expr], sympy.Expr], equations: Sequence[Written]) -> Iterator[Written]:
+        for equation in equations:
+            with located(key=f"equation {equation.text!r}"):
+                yield equation._replace(residual=step(equation.residual))
+
+    resolved = list(each(sources.resolved, as_written))
+    switchboard.claim([equation.residual for equation in resolved])
+    return list(each(switchboard.in_equation, resolved))
+
+
+def _finished(text: str, residual: sympy.Expr, scope: Scope, interior: Patch) -> Constraint:
+    with located(key=f"equation {text!r}"):
+        return Constraint(text, scope.fields.reduced(finish(residual)), interior)
+
+
+def _switches(switchboard: Switchboard, equations: Sequence[sympy.Expr], scope: Scope) -> Iterator[Switch]:
+    for index, surface in enumerate(switchboard.surfaces):
+        continuous = continuous_across(surface, switch_symbol(index), equations)
+        yield Switch(f"{written(surface.level, scope.axes)} = 0", finish(surface.level), surface, continuous)
 
 
 def _independences(scope: Scope, interior: Patch) -> Iterator[Constraint]:

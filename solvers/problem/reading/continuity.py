@@ -28,12 +28,18 @@ class Term(NamedTuple):
 def continuous_across(
     surface: Surface, switch: sympy.Symbol, equations: Sequence[sympy.Expr]
 ) -> tuple[sympy.Expr, ...]:
-    return _Crossing(surface, switch).continuous(equations)
+    return _Crossing(*surface.probe, switch).continuous(equations)
+
+
+def continuous_along(points: Array, equations: Sequence[sympy.Expr], axis: int) -> tuple[sympy.Expr, ...]:
+    """The same across any plane at right angles to an axis, within one material. `points` lie in the domain."""
+    normals = np.zeros_like(points) + (np.arange(points.shape[1]) == axis)
+    found = _Crossing(points, normals, sympy.Dummy()).continuous(equations)
+    return tuple(quantity.xreplace({normal_symbol(axis): sympy.S.One}) for quantity in found)
 
 
 class _Crossing:
-    def __init__(self, surface: Surface, switch: sympy.Symbol) -> None:
-        points, normals = surface.probe
+    def __init__(self, points: Array, normals: Array, switch: sympy.Symbol) -> None:
         picked = np.linspace(0, len(points) - 1, _TRIALS).astype(int)
         self._points, self._normals, self._switch = points[picked], normals[picked], switch
         self._crossed = np.abs(normals).max(axis=0) > 0

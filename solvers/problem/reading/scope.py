@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial, reduce
 
-import sympy
-
 from solvers.errors import InputError
 from solvers.io.spelling import plain
 from solvers.io.textfile import located

@@ -48,7 +48,8 @@ class Switchboard:
             ):
                 raise InputError(
                     "a jump in something unknown stands under a derivative, or a kink under two",
-                    hint="Make the branches meet where the test changes, or smooth it: abs(a) as sqrt(a^2 + 1e-6), a step as (1 + tanh(a/0.01))/2.",
+                    hint="Make the branches meet where the test changes, or smooth it: "
+                    "abs(a) as sqrt(a^2 + 1e-6), a step as (1 + tanh(a/0.01))/2.",
                 )
             if levels - moving or operand.has(sympy.floor):
                 raise InputError(

@@ -13,10 +13,10 @@ from solvers.problem.algebra.functions import FUNCTIONS
 from solvers.problem.algebra.naming import jet_named
 from solvers.problem.algebra.probe import evaluate
 from solvers.problem.algebra.symbols import Jet
+from solvers.problem.algebra.tensors import scalar
 from solvers.problem.describe import describe
 from solvers.problem.geometry.domain import contains, spread
 from solvers.problem.load import load_problem, parse_problem
-from solvers.problem.notation.parser import scalar
 from solvers.problem.problem import Source
 from solvers.problem.reading.schema import validate
 from solvers.problem.reading.scope import Scope

@@ -45,7 +45,7 @@ def _read(name: str, entry: TableFile, file: ProblemFile, files: Mapping[str, st
     if not 2 <= len(titles) <= MAX_ARGUMENTS + 1 or len(rows) > MAX_ROWS:
         raise InputError(
             f"it has {len(titles)} columns and {len(rows):,} rows",
-            hint=f"A table has 1 to {MAX_ARGUMENTS} columns of arguments, then one of values, and up to {MAX_ROWS:,} rows.",
+            hint=f"A table has 1 to {MAX_ARGUMENTS} arguments, then the value, in up to {MAX_ROWS:,} rows.",
         )
     words = []
     for index, (title, unit) in enumerate(zip(titles, units, strict=True)):
