@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial, reduce
+from importlib import import_module
 from types import ModuleType
 from typing import Any
 
@@ -38,12 +39,15 @@ class Formulas:
     """Expressions evaluated together, each shared part once, on arrays of numpy or torch."""
 
     def __init__(self, expressions: Iterable[sympy.Expr], library: ModuleType = np) -> None:
-        self._library = library
+        self._library, self._expressions = library, list(expressions)
         self._slots: dict[sympy.Basic, int] = {}
         self._start: list[Any] = []
         self._inputs: list[tuple[int, sympy.Symbol]] = []
         self._steps: list[tuple[int, Operation, list[int]]] = []
-        self._outputs = [self._slot(expression) for expression in expressions]
+        self._outputs = [self._slot(expression) for expression in self._expressions]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuilt, (self._expressions, self._library.__name__)
 
     def __call__(self, values: Mapping[sympy.Symbol, Any]) -> list[Any]:
         """One array for each expression, or a plain number where it is constant."""
@@ -96,6 +100,10 @@ class Formulas:
             "Heaviside": lambda x, at_zero: choose(x == 0, at_zero, choose(x > 0, 1.0, 0.0)),
         }
         return others[name]
+
+
+def _rebuilt(expressions: list[sympy.Expr], library: str) -> Formulas:
+    return Formulas(expressions, import_module(library))
 
 
 def _constant(node: sympy.Basic) -> Any:

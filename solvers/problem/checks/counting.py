@@ -158,6 +158,10 @@ class _Count:
                 needed = np.where(np.abs(normals[:, index]) > 1e-9, np.minimum(needed, share), needed)
             needed = np.maximum(needed, self._inflow(points, normals))
             given = self._cover(face, points, normals)
+            if self._takes_one and np.mean(given > 1) > 0.01:
+                where = domain.label(points[np.argmax(given)])
+                cause = f"the boundary at {where} has {int(given.max())} conditions on {self._names} and takes one"
+                raise InputError(cause, key="conditions", hint="Remove one of them.")
             if len(short := np.flatnonzero(given < needed)):
                 worst = short[len(short) // 2]
                 where = ", ".join(f"{domain.axes[i].name} = {points[worst, i]:.4g}" for i in face.fixed or domain.space)
@@ -168,6 +172,12 @@ class _Count:
                     hint="Say what holds there; no boundary is insulated or open by default."
                     + " An outlet takes a condition on the flow along it too, like v = 0 or v_x = 0." * self._is_flow,
                 )
+
+    @property
+    def _takes_one(self) -> bool:
+        """Whether each point of a region's boundary takes just one condition. On a box, `_along` counts them."""
+        order = max(sum(entry.jet.orders[axis] for axis in self.problem.space) for entry in self.entries)
+        return len(self.group) == 1 and order == 2 and bool(self.operator.domain.region) and not self.problem.inferred
 
     @property
     def _is_flow(self) -> bool:

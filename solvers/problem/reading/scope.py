@@ -86,7 +86,7 @@ class Scope:
             return lambda *values: self._gathering(name, *values)
         if name in functions:
             return partial(_checked_call, name, *functions[name])
-        if name.startswith("_") and not self._is_declared(name):
+        if split_derivative(name, [""], self.axes) and not self._is_declared(name):
             return partial(_checked_call, name, 1, lambda value: self.subscripted(value, name))
         base = name.rstrip("'")
         if self._is_declared(base) or self._as_derivative(base):

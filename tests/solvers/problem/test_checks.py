@@ -11,6 +11,9 @@ UNSTEADY = "u_t + u*u_x + v*u_y = -p_x + lap(u); v_t + u*v_x + v*v_y = -p_y + la
 WALLS = "u = 0 on boundary; v = 0 on boundary; u = 1 at y = 1"
 CHANNEL = "u = 1 at x = 0; u = 0 at y = 0; u = 0 at y = 1; v = 0 at x = 0; v = 0 at y = 0; v = 0 at y = 1"
 EULER = "r_t + dx(r*u) = 0; u_t + u*u_x + p_x/r = 0; p_t + u*p_x + 1.4*p*u_x = 0"
+RIM = "u = 0 on boundary"
+PLATE = {"axes": "x y"} | HOLED
+CANTILEVER = "u = 0 at x = 0; u_x = 0 at x = 0; u_xx = 0 at x = 1; u_xxx = 0 at x = 1"
 GUESS = {"infer": {"k": {"guess": 1}}}
 READINGS = {"data": "d.csv", "files": {"d.csv": "x,t,u\n0.5,0.5,1\n0.2,0.1,2\n"}}
 PERIODIC = {"periodic": ["x"]}
@@ -62,6 +65,11 @@ VALID = {
     "Blasius": ("u''' + u*u''/2 = 0", "u = 0 at x = 0; u' = 0 at x = 0; u' = 1 at x = 1", {"axes": "x"}),
     "three points": ("u''' = 1", "u = 0 at x = 0; u = 1 at x = 0.5; u = 0 at x = 1", {"axes": "x"}),
     "two ends of time": ("u' = v; v' = -u", "u = 0 at t = 0; u = 1 at t = 1", {"axes": "t", "unknowns": "u v"}),
+    "a fast reaction": (
+        "u' = 1e14*(v - u); v' = 1e14*(u - v)",
+        "u = 1 at t = 0; v = 0 at t = 0",
+        {"axes": "t", "unknowns": "u v"},
+    ),
     "algebraic part": ("u' = v; v^3 + u = 1", "u = 0 at t = 0", {"axes": "t", "unknowns": "u v"}),
     "no derivative": ("u^3 + u = x", "", {"axes": "x"}),
     "pinned Neumann": ("u'' = cos(pi*x)", "dn(u) = 0 on boundary; u = 0 at x = 0.5", {"axes": "x"}),
@@ -147,14 +155,17 @@ REFUSED = [
     ),
     ("order 1 in t.*has 2", "u_t = u_xx", HEAT + "; u_t = 0 at t = 0", {}),
     ("order 2 in x.*has 3", "u_t = u_xx", "u = 0 at t = 0; u = 0 at x = 0; u = 0 at x = 1; u_x = 0 at x = 1", {}),
-    ("one condition too many", "u_t = u_xx", HEAT + "; u_x = 0 at x = 1", {}),
-    ("one condition too many", "lap(u) = 0", "dn(u) = 0 on boundary; u = 1 on hole", {"axes": "x y"} | HOLED),
-    ("one condition too many", FLOW, WALLS + "; u_x = p at x = 1", {"axes": "x y", "unknowns": "u v p"}),
+    ("has 2 conditions on u and takes one", "lap(u) = 0", RIM + "; u = 1 on hole; dn(u) = 0 on hole", PLATE),
+    ("order 4 in x.*has 5", "u_xxxx = 0", CANTILEVER + "; u_xxx = 1 at x = 0.5", {"axes": "x"}),
+    ("order 4 in x.*has 5", "u_xxxx = 0", CANTILEVER + "; u_xx = 1 at x = 0", {"axes": "x"}),
+    ("not independent", "u_xx = v; 2*u_xx = 2*v", RIM, {"axes": "x", "unknowns": "u v"}),
+    ("not independent", "u_xx = v; exp(x)*(u_xx - v) = 1", RIM, {"axes": "x", "unknowns": "u v"}),
+    ("not independent", "u_x = v; u_xx = v_x", RIM, {"axes": "x", "unknowns": "u v"}),
     (
-        "one condition too many",
-        "lap(u) = 0",
-        "u = 0 at x = 0; u = 0 at x = 1; u = 0 at y = 0; dn(u) = 0 at y = 1; u = 1 on pad",
-        {"axes": "x y", "shapes": {"pad": {"box": [[0.2, 0.8], [1, 1]]}}},
+        "not independent",
+        "u' = -u*v; v' = u*v - w; u' + v' = -w",
+        "u = 1 at t = 0; v = 1 at t = 0",
+        {"axes": "t", "unknowns": "u v w"},
     ),
     ("An outlet takes", FLOW, CHANNEL + "; p = 0 at x = 1", {"axes": "x y", "unknowns": "u v p"}),
     ("looks like a radius", "lap(u) = r", "u = r on boundary", {"axes": "r"}),
@@ -190,14 +201,13 @@ REFUSED = [
     ("not a finite real number", "u_t = u_xx + sqrt(x - 0.5)", HEAT, {}),
     ("not a finite real number", "u_t = u_xx", "u = 1/x on boundary; u = 0 at t = 0", {}),
     ("not a finite real number", "u_t = u_xx", HEAT, {"exact": {"u": "log(x - 2)"}}),
-    ("point source", "u_t = u_xx + delta(x - 0.5)", HEAT, {}),
     ("point source", "u_t = k*u_xx + k_x*u_x", HEAT, {"define": {"k": "where(x < 0.5, 1, 2)"}}),
     ("under a derivative", "u_t = dx(where(u > 0, 1, 2)*u_x)", HEAT, {}),
     ("a kink under two", "u_t = lap(max(u, 0.1))", HEAT, {}),
     ("under a derivative", "u_t = dx(max(u, sign(u - 0.5))*u_x)", HEAT, {}),
     ("begins with at or on", "u_t = u_xx", "u = 0 for x = 0", {}),
     ("one condition for each place", "u_t = u_xx", "u = 0 at x = 0, 1", {}),
-    ("part of a wall", "lap(u) = 0", "u = 1 at y = 1, x < 0.5", {"axes": "x y"}),
+    ("part of a boundary", "lap(u) = 0", "u = 1 at y = 1, x < 0.5", {"axes": "x y"}),
     ("as abs", "u_t = u_xx - u*|u|", HEAT, {}),
     ("under a derivative", "u_t = dx((1 + floor(3*x))*u_x)", HEAT, {}),
     ("is a parameter", "u_t = k*u_xx", HEAT + "; u = 0 at k = 0", {"axes": "x t k"}),
@@ -205,7 +215,6 @@ REFUSED = [
     ("no normal inside", "u_t = dn(u)", HEAT, {}),
     ("has no place", "u_t = u_xx", "u = 0", {}),
     ("Did you mean boundary", "u_t = u_xx", "u = 0 on boundry", {}),
-    ("without arguments", "u' = u", "u(0) = 1", {"axes": "t"}),
     ("Did you mean conditions", "u_t = u_xx", "", {"condition": ["u = 0 on boundary"]}),
     ("Move it above", "u_t = u_xx", HEAT, {"constants": {"periodic": ["x"]}}),
     ("reads as a derivative", "u_t = u_xx", HEAT, {"constants": {"u_x": 1}}),

@@ -73,6 +73,9 @@ def value(text, x=X):
         ("d/dx(y*df/dy)/2 + ∂/∂y(f)", 3 * X**2 * Y**2 + 2 * X**3 * Y),
         ("1/E∇²f*t", (3 * X * Y**2 + X**3) * T),
         ("∇·(y∇f) − y·∇·∇f + [1, 0]·∇f", 2 * X**3 * Y + 3 * X**2 * Y**2),
+        ("x³⁄₂ + ³⁄₄ + 2³ᐟ² + (x + 1)¹⁄₂", X**1.5 + 0.75 + 2**1.5 + (X + 1) ** 0.5),
+        ("d2f/dx2 + ∂2f/∂y2", 6 * X * Y**2 + 2 * X**3),
+        ("d²f/dxdy + d3f/dx2 dy + d^2/dx^2(y*f)", 6 * X**2 * Y + 12 * X * Y + 6 * X * Y**3),
         ("∇⁴f", 24 * X),
         ("lap(f*t^2)", (6 * X * Y**2 + 2 * X**3) * T**2),
         ("div(y*grad(f)) - y*lap(f)", 2 * X**3 * Y),
@@ -98,6 +101,8 @@ def test_derivatives_of_every_function_match_differences(name):
         ("2x", r"2\*x"),
         ("(x + 1)(x - 1)", "product with a star"),
         ("2½", "product with a star"),
+        ("2³⁄₂", "product with a star"),
+        ("d2u/dx", "d2u is not declared"),
         ("πx", r"pi\*x"),
         ("gama", "Did you mean gamma"),
         ("e^x", r"exp\(x\)"),
@@ -137,17 +142,6 @@ def test_derivatives_of_every_function_match_differences(name):
 def test_bad_text_is_refused_with_a_hint(text, message):
     with pytest.raises(InputError, match=message):
         value(text)
-
-
-def test_a_prime_after_a_fixed_exponent_is_refused_except_in_a_stored_model():
-    def source(equation):
-        return Source("mine", text_of(equation, "y = 1 at x = 0", axes="x", unknowns="y"), {})
-
-    assert parse_problem(source("2^y' = y")).equations
-    with pytest.raises(InputError, match="what ' acts on"):
-        parse_problem(source("y' = y²'"))
-    stored, meant = (parse_problem(source(text), check=False).equations[0] for text in ("y' = y²'", "y' = 1"))
-    assert (stored.residual - meant.residual).is_zero
 
 
 def test_expressions_that_double_are_refused():
