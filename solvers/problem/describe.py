@@ -67,7 +67,7 @@ def _nonlocal(problem: Problem, entry: Nonlocal) -> str:
         return (
             f"integral({operand}, {', '.join(in_words(problem, e) for e in (entry.variable, entry.low, entry.high))})"
         )
-    operand = operand if entry.operand.is_Symbol else f"({operand})"
+    operand = operand if entry.operand in jets_in(entry.operand) else f"({operand})"
     return f"{operand}({', '.join(in_words(problem, at) for at in entry.at)})"
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import product
 from typing import Any, Literal
@@ -19,9 +20,11 @@ _GRID = {1: 256, 2: 128, 3: 32}
 class Law:
     """`points` is [rows, arguments], without repeats."""
 
-    def __init__(self, name: str, points: Array, values: Array, between: Between) -> None:
+    def __init__(self, name: str, points: Array, values: Array, between: Between, titles: Sequence[str] = ()) -> None:
         order = np.lexsort(points.T[::-1])
         self.name, self.between, self.points, self.values = name, between, points[order], values[order]
+        self.titles = list(titles)
+        """Of the columns of its arguments."""
         self._low, self._width = points.min(axis=0), np.ptp(points, axis=0)
         lines = tuple(np.unique(column) for column in points.T)
         self.breakpoints = lines if math.prod(map(len, lines)) == len(points) else None
@@ -30,7 +33,7 @@ class Law:
         self.digest = hashlib.sha256(content).hexdigest()[:16]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Law, (self.name, self.points, self.values, self.between)
+        return Law, (self.name, self.points, self.values, self.between, self.titles)
 
     @property
     def ranges(self) -> list[tuple[float, float]]:

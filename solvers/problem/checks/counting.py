@@ -100,7 +100,7 @@ class _Count:
             for unknown, own in zip(self.group, orders, strict=True)
             if self.axes == [index] != [self.problem.time]
         )
-        return pins + sum(max(1, *(order[index] for order in own)) for own in orders)
+        return pins + sum(max([1, *(order[index] for order in own)]) for own in orders)
 
     def _is_pinned(self, unknown: int, index: int) -> bool:
         """Whether one condition gives its value, and the others are fluxes, alike at both ends."""

@@ -1,23 +1,31 @@
 """Fields are asked for only inside the domain, and tables only inside their ranges."""
 
 from collections.abc import Iterator, Mapping
+from typing import cast
 
 import numpy as np
 import sympy
 
 from solvers.errors import InputError
+from solvers.io.textfile import located
 from solvers.problem.algebra.probe import evaluate_in
 from solvers.problem.algebra.symbols import nonlocals_in
 from solvers.problem.geometry.domain import ROUNDING, domain_of, spread
+from solvers.problem.geometry.places import Patch
 from solvers.problem.nonlocals import Aggregate, Elsewhere, Nonlocal, ends_of
 from solvers.problem.operator import patch_of
 from solvers.problem.problem import Array, Constraint, Problem
+from solvers.problem.reading.places import with_normals
 
 
 def check(problem: Problem) -> None:
     outputs = (Constraint(f"outputs.{output.name}", output.expression, problem.interior) for output in problem.outputs)
     for constraint in (*problem.equations, *problem.conditions, *outputs):
         if nonlocals_in(constraint.residual):
+            with located(key=constraint.text):
+                for entry in _used(problem, constraint.residual):
+                    if isinstance(entry, Aggregate):
+                        with_normals(entry.operand, cast(Patch, entry.place))
             _follow(problem, constraint.text, constraint.residual, patch_of(constraint).probe[0][:256], {})
     for constraint in (*problem.equations, *problem.conditions):
         for entry in _used(problem, constraint.residual):

@@ -11,7 +11,7 @@ import sympy
 from solvers.errors import InputError
 from solvers.problem.algebra.functions import ONE, ZERO, power, reciprocal, where
 from solvers.problem.algebra.nodes import Choice, bounded, number
-from solvers.problem.algebra.tensors import Value, alike, collapsed, combine, components, listed, multiply, scalar
+from solvers.problem.algebra.tensors import Value, alike, collapsed, combine, components, each, listed, multiply, scalar
 from solvers.problem.notation.tokens import Token, tokenize
 
 MAX_DEPTH = 40
@@ -157,6 +157,8 @@ class Parser(Cursor):
         terms = [self._product()]
         while sign := self.take("+", "-"):
             terms.append(multiply(self._product(), ONE if sign == "+" else -ONE))
+        if len(terms) == 1:
+            return each(_tidy, terms[0])
         return combine(lambda *parts: _tidy(sympy.Add(*parts)), alike(terms))
 
     def _product(self) -> Value:

@@ -11,6 +11,7 @@ from solvers.errors import InputError
 from solvers.problem.algebra import complexes
 from solvers.problem.algebra.functions import ONE, ZERO
 from solvers.problem.algebra.laws import Law
+from solvers.problem.algebra.naming import written
 from solvers.problem.algebra.nodes import Choice, number
 from solvers.problem.algebra.symbols import axis_symbol, jets_in, nonlocals_in, variable_symbol
 from solvers.problem.algebra.tables import tabulated
@@ -120,6 +121,9 @@ class Calls:
             raise InputError(
                 f"the table {name} takes {len(law.ranges)} argument{'s' * (len(law.ranges) > 1)}", hint=hint
             )
+        given = [written(argument, self._axes) for argument in arguments]
+        if given != law.titles and sorted(given) == sorted(law.titles):
+            raise InputError(f"the table {name} has its arguments in the order {', '.join(law.titles)}")
         excess = tabulated(law, None)(*arguments)
         if excess.is_Number and excess > 1e-9:
             raise InputError(f"{name}({', '.join(f'{float(a):g}' for a in arguments)}) lies outside its table")

@@ -65,7 +65,9 @@ class Gatherer:
         self, kind: Literal["integral", "mean", "max", "min"], operand: sympy.Expr, place: Patch
     ) -> sympy.Expr:
         def one(part: sympy.Expr) -> sympy.Expr:
-            part = with_normals(self._finished(part), place)
+            # A definition may be meant for another place than the region, so a normal is not refused here.
+            part = self._finished(part)
+            part = with_normals(part, place) if place.probe[1].any() else part
             space, varying = place.domain.space, self.axes_of(part)
             # What is the same all over space, as max(T) or a field of time alone, is gathered over time.
             timed = "t" in self._axes and not varying & set(space) and self._axes.index("t") in varying

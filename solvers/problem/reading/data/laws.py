@@ -52,7 +52,7 @@ def _read(name: str, entry: TableFile, file: ProblemFile, files: Mapping[str, st
         rows[:, index], word = _scaled(rows[:, index], title, unit, name if index == len(titles) - 1 else None, file)
         words.append(word or f"column {index + 1}")
     rows = _distinct(lines, rows)
-    law = Law(name, rows[:, :-1], rows[:, -1], entry.between)
+    law = Law(name, rows[:, :-1], rows[:, -1], entry.between, [parse_title(title, ()).name for title in titles[:-1]])
     law.verify()
     ranges = "; ".join(f"{word} from {low:g} to {high:g}" for word, (low, high) in zip(words, law.ranges, strict=False))
     kind = f"{len(rows):,} {'scattered ' * (law.breakpoints is None)}rows, {entry.between}"
@@ -68,10 +68,12 @@ def _header(head: Sequence[str]) -> tuple[Header, list[int]]:
         for separator in sorted(SEPARATORS, key=lambda mark: (mark in ", ", mark == " " and ", " in line, mark == ",")):
             cells = titles_of(line, separator)
             used = [index for index, cell in enumerate(cells) if _NUMBER.fullmatch(cell)]
+            if len(used) < 2:
+                continue
             folded = used == list(range(1, len(cells))) and (not cells[0].strip() or "\\" in cells[0])
-            if folded and len(used) > 1 and not _starts_empty(head[start + 1 : start + 2], separator):
+            if folded and not _starts_empty(head[start + 1 : start + 2], separator):
                 return Header(start + 1, separator, cells), [0, *used]
-            if len(used) > 1 and not any(cell.strip() for cell in cells[: used[0]]) and used[-1] - used[0] < len(used):
+            if not any(cell.strip() for cell in cells[: used[0]]) and used[-1] - used[0] < len(used):
                 return _titled(head[:start], separator, len(cells), used), used
     raise InputError("it has no row of two or more numbers", hint="Write rows like T,k with the value last.")
 
@@ -101,17 +103,19 @@ def _unfolded(lines: Array, rows: Array, titles: Sequence[str]) -> tuple[Array, 
 def _scaled(values: Array, text: str, below: str, table: str | None, file: ProblemFile) -> tuple[Array, str]:
     """[units] may name the column, the axis or field that it stands for, or for the values the table itself."""
     title = parse_title(text, ())
-    names = [*file.units, *file.domain, *file.fields, *filter(None, [table, re.split(r"\s*/|\s+in\s", title.name)[0]])]
-    fits = [
-        (fit[0], index, fit[1]) for index, name in enumerate(names) if (fit := match(title, name, list(set(names))))
-    ]
-    # The column's own first word counts last, since k/(W/m/K) is then still k with a unit.
-    _, index, unit = min(fits, key=lambda fit: (fit[1] == len(names) - 1, fit), default=(0, -1, title.unit))
-    name, unit = table if table in file.units else names[index], unit or unit_in(below)
+    names = list(dict.fromkeys([*file.units, *file.domain, *file.fields, *filter(None, [table])]))
+    fits = [(fit, name) for name in names if (fit := match(title, name, names))]
+    if fits:
+        (_, unit), name = min(fits)
+    else:
+        # Such as load/kW or load_kW.
+        stem = re.split(r"\s*/|\s+in\s|_(?=[^_]*$)", title.name)[0]
+        (_, unit), name = (fit, stem) if (fit := match(title, stem, [stem])) else ((0, title.unit), title.name)
+    name, unit = table if table in file.units else name, unit or unit_in(below)
     if name not in file.units and unit and is_celsius(unit):
-        raise undeclared(str(name), unit)
+        raise undeclared(name, unit)
     scales = Scales(file.units)
-    return scales.of(str(name), unit)(values), title.name + scales.words(str(name), unit)
+    return scales.of(name, unit)(values), title.name + scales.words(name, unit)
 
 
 def _distinct(lines: Array, rows: Array) -> Array:
