@@ -83,11 +83,12 @@ services:
     volumes:
       - secrets:/secrets:ro
       - cache:/cache
-      # The short form would take a relative path for a volume's name, and create a mistyped one.
+      # The short form would take a relative path for a volume's name.
       - type: bind
         source: ${PINNSMITH_FOLDER:-.}
         target: /problems
         read_only: true
+        bind: { propagation: rprivate } # the default; naming it makes Compose refuse a missing folder, not create it
     depends_on:
       schema: { condition: service_completed_successfully }
       head: { condition: service_healthy }

@@ -118,7 +118,8 @@ def test_other_settings_start_a_new_study_on_the_edited_source_without_new_libra
     assert "--study decay-2" in stack.searched()
     assert stack.studies()["decay-2"] == 2
     stack.run("docker compose exec -T worker python -c 'import worker.edited'")
-    assert layers()[:-2] == before[:-2] and layers()[-1] != before[-1]
+    changed = [old != new for old, new in zip(before, layers(), strict=True)]
+    assert any(changed) and not any(changed[:-3])  # only those from `COPY worker` on
 
 
 def test_a_wrong_folder_is_named(stack):
