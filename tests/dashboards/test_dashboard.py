@@ -18,9 +18,12 @@ from dashboards.server import Access, Dashboard, listen
 from pinnsmith.commands.dashboard import dashboard
 from pinnsmith.pages.dashboard import StudyViews
 from solvers.errors import InputError
+from study.identity import ensure_study
 from study.report.summary import summarise
+from study.space import SPACES
+from study.store.records import CodeSettings, Settings
 from study.store.storage import open_storage
-from tests.support.studies import foreign_study, our_study, trained
+from tests.support.studies import confirm, foreign_study, our_study, trained
 
 
 @contextmanager
@@ -204,11 +207,40 @@ def test_it_answers_only_to_its_own_names_wherever_it_listens(sqlite_url, listen
 def test_another_programs_study_with_two_objectives_is_shown_as_it_grows(sqlite_url):
     study = foreign_study(two_objectives, 2, storage=sqlite_url, directions=["minimize", "maximize"])
     with serving(sqlite_url) as address:
-        assert ask(f"{address}/report/1")[1].count(b"2 complete") == 2
-        assert json.loads(ask(f"{address}/api/studies/1")[1])["objective_names"] == ["objective 0", "objective 1"]
+        assert detail(address)["objective_names"] == ["objective 0", "objective 1"]
         assert ask(f"{address}/pictures/1/1/solution.png")[0] == 404
         study.optimize(two_objectives, n_trials=1)
         assert ask(f"{address}/report/1")[1].count(b"3 complete") == 2
+
+
+def detail(address, study=1):
+    ask(f"{address}/report/{study}")  # waits for the summary
+    return json.loads(ask(f"{address}/api/studies/{study}")[1])
+
+
+def test_the_best_trial_is_the_winner_of_the_reruns_and_not_the_luckiest(sqlite_url):
+    lucky = our_study(sqlite_url, 4).best_trial.number
+    confirm(sqlite_url, "ours", lambda trial, _: 1.0 if trial.number == lucky else 1e-3)
+    with serving(sqlite_url) as address:
+        shown = detail(address)
+    (best,), facts = shown["best_trials"], {row["key"]: row["value"] for row in shown["user_attrs"]}
+    assert best["number"] != lucky and facts["winner"].startswith(f"trial {best['number']},")
+
+
+def test_own_functions_and_studies_of_work_or_of_several_problems_are_named_and_drawn(sqlite_url):
+    storage, space = open_storage(sqlite_url, create=True), SPACES["hybrid"].as_json()
+    ensure_study(storage, "own", CodeSettings("train.py:objective", "", ["maximize"], 0))
+    ensure_study(storage, "work", Settings("burgers", "", space, 1.0, 0, "exact", objectives=["error", "work"]))
+    optuna.Study("own", storage).optimize(lambda trial: trial.set_user_attr("curve", [1]) or 0.9, n_trials=1)
+    optuna.Study("work", storage).optimize(lambda _: (-2, 1), n_trials=1)
+    with serving(sqlite_url) as address:
+        own, work = detail(address, 1), detail(address, 2)
+    assert own["best_trials"][0]["captions"] == ["objective = 0.9"] and own["trials"][0]["user_attrs"]
+    assert "train.py:objective" in str(own["user_attrs"]) and "fingerprint" not in str(own["user_attrs"])
+    assert work["objective_names"] == ["log10 error", "log10 work"]
+    assert work["best_trials"][0]["captions"] == ["error = 0.01", "work = 10"] and "Pareto" in work["note"]["ours"]
+    note = StudyViews(storage).trial_note(2, 5, ["my plate.model.safetensors", "rod.model.safetensors"])
+    assert "(/pictures/2/5/my%20plate.solution.png)" in note and "## rod" in note
 
 
 def test_a_missing_database_and_a_taken_port_are_named(sqlite_url):

@@ -1,4 +1,6 @@
 import itertools
+import subprocess
+import sys
 from contextlib import suppress
 
 import optuna
@@ -59,6 +61,12 @@ def test_no_spelling_of_a_storage_shows_its_password_or_makes_a_file(monkeypatch
             open_storage(text, create=True)
         assert "hunter" not in str(caught.value), text
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("words", [["--storage", "host=db", "password=hunter2"], ["postgresql://me:hunter2@db/x"]])
+def test_a_storage_without_its_quotes_or_its_option_is_not_echoed(words):
+    ran = subprocess.run([sys.executable, "-m", "pinnsmith", "studies", *words], capture_output=True, text=True)
+    assert ran.returncode == 2 and "in quotes" in ran.stderr and "hunter2" not in ran.stderr
 
 
 def test_each_spelling_of_postgresql_opens_the_same_database(postgres, postgres_url):
