@@ -44,31 +44,3 @@ def cholesky(matrix: Tensor) -> tuple[Tensor, bool]:
         return torch.from_numpy(factor.T), bool(failed)
     factor, failed = torch.linalg.cholesky_ex(matrix)
     return factor, bool(failed)
-
-
-class DampedLeastSquares:
-    """Minimises |step @ jacobian + residuals|² + damping |step|², through the smaller of the two Gram matrices."""
-
-    def __init__(self, jacobian: Tensor) -> None:
-        """`jacobian` is [weights, rows]."""
-        self.jacobian = jacobian
-        self._dual = jacobian.shape[1] < jacobian.shape[0]
-        self._gram = lower_gram(jacobian.T.contiguous() if self._dual else jacobian)
-        self._diagonal = self._gram.diagonal().clone()
-
-    def factorise(self, damping: float) -> bool:
-        """Damping is relative to the Gram matrix's trace. False where rounding makes the matrix indefinite."""
-        self._gram.diagonal().copy_(self._diagonal + damping * self._diagonal.sum())
-        self._factor, failed = cholesky(self._gram)
-        return not failed
-
-    def solve(self, right: Tensor) -> Tensor:
-        """The inverse of the damped Gram matrix, applied to columns."""
-        half = torch.linalg.solve_triangular(self._factor, right, upper=False)
-        return torch.linalg.solve_triangular(self._factor.T, half, upper=True)
-
-    def step(self, residuals: Tensor) -> Tensor:
-        """The minimiser for [rows] or for each column of [rows, k]."""
-        columns = residuals.to(self.jacobian.dtype).reshape(len(residuals), -1)
-        step = self.jacobian @ self.solve(columns) if self._dual else self.solve(self.jacobian @ columns)
-        return -step.to(residuals.dtype).reshape(-1, *residuals.shape[1:])

@@ -1,17 +1,11 @@
 """Counted work: a model of the seconds that one CPU core needs, so that a budget means the same on any machine."""
 
-from typing import Any
-
 import torch
 
 _CALL = 2.2e-6
 _ELEMENT = 1.0e-10
 _PRODUCT = {torch.float32: 1 / 190e9, torch.float64: 1 / 52e9}
 _HOST_ELEMENT = 6e-9
-
-
-def pass_cost(network: Any, channels: int, points: int, calls: int, dtype: torch.dtype) -> float:
-    return network.pass_cost(channels, points, calls, dtype)
 
 
 def layers_cost(

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from math import factorial
 
 import numpy as np
 import sympy
@@ -14,7 +15,10 @@ from solvers.model.singular.fronts import Front
 from solvers.model.singular.wedges import Jump, Wedge
 from solvers.network.jets import Jets
 from solvers.network.known import coordinates, known_jets
+from solvers.network.protocol import Network
+from solvers.network.restricted import Restricted
 from solvers.problem.algebra.formula import Formulas
+from solvers.problem.algebra.symbols import axis_symbol
 from solvers.problem.problem import Array, Place, Problem
 
 INWARD = 1e-9
@@ -61,10 +65,8 @@ class Frame:
     wedges: tuple[Wedge, ...] = ()
     jumps: tuple[Jump, ...] = ()
     """Known parts of the fields. With any, no condition is built in."""
-
-    @property
-    def corners(self) -> tuple[Front, ...]:
-        return self.fronts
+    logarithmic: tuple[int, ...] = ()
+    """The axes that enter by their logarithm."""
 
     @cached_property
     def half(self) -> Array:
@@ -91,6 +93,26 @@ class Frame:
         return [
             lift(axes, tuple(face for field, face in values if field == unknown)) for unknown in range(len(self.scales))
         ]
+
+    def restricted(self, network: Network) -> Network:
+        """The network, with each unknown of fewer axes blind to the features that vary along the others."""
+        problem, count = self.problem, len(self.scales)
+        if not problem.lacking:
+            return network
+        axes = range(len(self.box))
+        needs = [{axis} for axis in axes if not problem.axes[axis].periodic]
+        needs += [{axis} for axis in axes if problem.axes[axis].periodic for _ in range(2 * self.harmonics)]
+        needs += [{axis for axis in axes if switch.level.has(axis_symbol(axis))} for switch in problem.switches]
+        needs += [set(axes)] * len(self.fronts + self.wedges)
+        seen = [tuple(need.isdisjoint(problem.lacking.get(unknown, ())) for need in needs) for unknown in range(count)]
+        views = list(dict.fromkeys(seen))
+        # It has the same output on every side of a switch.
+        sources = [
+            views.index(seen[unknown]) * self.outputs + unknown + head * count * (unknown not in problem.lacking)
+            for head in range(self.outputs // count)
+            for unknown in range(count)
+        ]
+        return Restricted(network, tuple(views), tuple(sources))
 
     def share_of(self, place: Place) -> float:
         """How much of a place, if any, lies in this window of time."""
@@ -130,6 +152,12 @@ class Frame:
         mapped = (points - np.mean(self.box, axis=1)) / self.half
         for index in sorted(range(len(self.box)), key=lambda index: self.problem.axes[index].periodic):
             pure = [(channel, sum(o)) for channel, o in enumerate(jets.orders) if sum(o) == o[index]]
+            if index in self.logarithmic:
+                row, column, (low, high) = next(rows), points[:, index], np.log(self.box[index])
+                row[0] = 2 * (np.log(column) - low) / (high - low) - 1
+                for channel, order in pure[1:]:
+                    row[channel] = -2 * factorial(order - 1) * (-self.half[index] / column) ** order / (high - low)
+                continue
             if not self.problem.axes[index].periodic:
                 row = next(rows)
                 for channel, order in pure[:2]:

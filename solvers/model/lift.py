@@ -16,6 +16,7 @@ from solvers.network.known import coordinates, derivative, known_jets
 from solvers.problem.algebra.formula import Formulas
 from solvers.problem.algebra.symbols import axis_symbol, jets_in, normal_symbol
 from solvers.problem.algebra.tables import Tabulated
+from solvers.problem.features import features_of
 from solvers.problem.problem import Array, Axis, Constraint, Problem
 
 OFFSET = sympy.Symbol("offset", real=True)
@@ -26,6 +27,8 @@ _ROUGH = (sympy.Piecewise, sympy.Abs, sympy.sign, sympy.Heaviside, sympy.Min, sy
 _AGREEMENT = 1e-9
 _LARGEST_EXPRESSION = 200
 _PROBES = 64
+# A lift has three terms to the power of its axes, and its envelope leaves ever less of the box.
+_MOST_AXES = 4
 
 
 def face_value(condition: Constraint) -> tuple[int, Face] | None:
@@ -72,7 +75,10 @@ def built_in_conditions(problem: Problem) -> tuple[int, ...]:
         return ()
     points = probes(problem)
     values = {index: found for index, condition in enumerate(problem.conditions) if (found := face_value(condition))}
+    if len({face[0] for _, face in values.values()}) > _MOST_AXES:
+        values = {index: found for index, found in values.items() if found[1][0] == problem.time}
     usable = {index for index, (_, face) in values.items() if _smooth(problem, face, points)}
+    usable = {index for index in usable if not len(features_of(problem, problem.conditions[index]))}
     for index, other in permutations(range(len(problem.conditions)), 2):
         if index in values and disagree(problem, *values[index], problem.conditions[other], points):
             usable.discard(index)

@@ -71,7 +71,8 @@ class Piece:
         return self.jets(points, jets_for([(0,) * points.shape[1]]))[:, 0]
 
     def describe(self) -> tuple[dict[str, Any], dict[str, Array]]:
-        fields = {name: getattr(self.frame, name) for name in ("box", "offsets", "scales", "built_in", "harmonics")}
+        plain = ("box", "offsets", "scales", "built_in", "harmonics", "logarithmic")
+        fields = {name: getattr(self.frame, name) for name in plain}
         fields |= {name: list(map(asdict, getattr(self.frame, name))) for name in ("fronts", "wedges", "jumps")}
         return fields | {"network": describe_network(self.network)}, {"weights": self.weights.cpu().numpy()}
 
@@ -84,10 +85,10 @@ class Piece:
             scales=tuple(fields["scales"]),
             built_in=tuple(fields["built_in"]),
             harmonics=fields["harmonics"],
+            logarithmic=tuple(fields["logarithmic"]),
             fronts=tuple(Front(**front) for front in fields["fronts"]),
             wedges=tuple(Wedge(**wedge) for wedge in fields["wedges"]),
             jumps=tuple(Jump(**jump) for jump in fields["jumps"]),
         )
-        return cls(
-            frame, restore_network(fields["network"], fields["code"]), torch.from_numpy(arrays["weights"].copy())
-        )
+        network = frame.restricted(restore_network(fields["network"], fields["code"]))
+        return cls(frame, network, torch.from_numpy(arrays["weights"].copy()))

@@ -67,7 +67,7 @@ def damage_named(file: object) -> Iterator[None]:
 def _migrated(description: dict[str, Any]) -> dict[str, Any]:
     """Formats 1 and 2 as format 3. They knew one kind of local model and of network; format 1 had no wedges."""
     pieces = [
-        {"kind": "network", "wedges": [], "jumps": [], "fronts": piece["corners"]}
+        {"kind": "network", "wedges": [], "jumps": [], "logarithmic": [], "fronts": piece["corners"]}
         | piece
         | {"network": {"kind": "mlp", **piece["network"]}}
         for piece in description["pieces"]

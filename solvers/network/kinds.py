@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from solvers.network.protocol import Network
+from solvers.network.restricted import Restricted
 from solvers.recipe import NETWORKS, Recipe
 from solvers.user_code import Code
 
@@ -22,7 +23,8 @@ def network_for(recipe: Recipe, sizes: tuple[int, ...], fourier: bool, rng: np.r
 
 
 def describe_network(network: Any) -> dict[str, Any]:
-    """A network is a dataclass whose fields JSON can hold."""
+    """A network is a dataclass whose fields JSON can hold. A restriction follows from the problem."""
+    network = network.whole if isinstance(network, Restricted) else network
     kinds = {path: kind for kind, path in _KINDS.items()}
     stored = {each.name: getattr(network, each.name) for each in fields(network) if each.metadata.get("stored", True)}
     return {"kind": kinds[f"{type(network).__module__}:{type(network).__name__}"], **stored}

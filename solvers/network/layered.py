@@ -87,8 +87,8 @@ class Layered(ABC):
             matrix[:after, :before], bias[:after] = old_matrix, old_bias
         return wider, torch.cat([grown, weights[self.size :]])
 
-    def add_gradient(self, tape: Any, seed: Tensor, gradient: Any) -> None:
-        views = gradient if isinstance(gradient, list) else self.layers(gradient)
+    def add_gradient(self, tape: Any, seed: Tensor, gradient: Tensor) -> None:
+        views = self.layers(gradient)
         for index, sensitivity, inputs in self._backward(tape, seed):
             matrix, bias = views[index]
             matrix += inner(sensitivity.flatten(1), inputs.flatten(1))

@@ -1,7 +1,6 @@
 """A multilayer perceptron."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from torch import Tensor
 
@@ -19,8 +18,8 @@ class Tape:
 
 
 class Mlp(Layered):
-    def forward(self, weights: Any, features: Tensor, jets: Jets) -> tuple[Tensor, Tape]:
-        layers = weights if isinstance(weights, list) else self.layers(weights.to(features.dtype))
+    def forward(self, weights: Tensor, features: Tensor, jets: Jets) -> tuple[Tensor, Tape]:
+        layers = self.layers(weights.to(features.dtype))
         tape = Tape(layers, jets, [features], [])
         for index, layer in enumerate(layers[:-1]):
             out, slope = self._activation(index).on_jets(affine(layer, tape.inputs[-1]), jets)
@@ -48,4 +47,3 @@ class Mlp(Layered):
 
 
 Network = Mlp
-Layers = list[Layer]

@@ -30,6 +30,8 @@ class GaussNewton:
 
     A random network would drag them to wherever its own residual is smallest, which is often zero.
     """
+    held: tuple[NonNegativeInt, ...] | None = None
+    """Which of them, by their order in the problem; by default all."""
 
     def steps(self, loss: Loss, weights: Tensor, stage: Stage) -> Iterator[Step]:
         # Where all the points would not fit, each step takes as many as do, and new ones every time.
@@ -39,7 +41,8 @@ class GaussNewton:
             residuals, jacobian = loss.batch.linearise(weights, jacobian)
             if self.held_steps:
                 self.held_steps -= 1
-                jacobian[constant_entries(problem)] = 0
+                for index, row in enumerate(jacobian[constant_entries(problem)]):
+                    row *= self.held is not None and index not in self.held
             system, shorten = DenseLeastSquares(jacobian, loss.meter), partial(shortened, problem, weights)
             found = descend(loss.batch.residuals, system, weights, residuals, self.damping, shorten)
             del system

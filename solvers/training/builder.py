@@ -10,9 +10,9 @@ import torch
 
 from solvers.compute.work import Meter
 from solvers.loss.loss import Loss
-from solvers.loss.sampling import Rows, Sampler, row_counts
+from solvers.loss.sampling import Sampler
 from solvers.loss.scaling import Balance, first_guess, wavenumbers
-from solvers.loss.terms import Fields, terms_of
+from solvers.loss.terms import Fields, Rows, row_counts, terms_of
 from solvers.model.constants import with_constants
 from solvers.model.frame import Frame
 from solvers.model.lift import built_in_conditions
@@ -48,7 +48,8 @@ class Start(NamedTuple):
 
 def survey(problem: Problem, box: Box, sampler: Sampler, before: Fields | None) -> tuple[Frame, Array]:
     """What the statement alone tells: a frame with offsets and scales, and a wavenumber for each axis."""
-    frame = Frame(problem, box, (0.0,) * len(problem.unknowns), (1.0,) * len(problem.unknowns))
+    count, logarithmic = len(problem.unknowns), tuple(i for i, axis in enumerate(problem.axes) if axis.logarithmic)
+    frame = Frame(problem, box, (0.0,) * count, (1.0,) * count, logarithmic=logarithmic)
     samples, constants = _samples(frame, sampler, before), [constant.guess for constant in problem.inferred]
     frame = first_guess(frame, samples, constants)
     return frame, wavenumbers(frame, samples, constants)
@@ -57,8 +58,8 @@ def survey(problem: Problem, box: Box, sampler: Sampler, before: Fields | None) 
 def _samples(frame: Frame, sampler: Sampler, before: Fields | None) -> list[Rows]:
     terms = terms_of(frame)
     counts = row_counts(terms, _PILOT_POINTS)
-    samples = [sampler.rows(frame, term, count, before) for term, count in zip(terms, counts, strict=True)]
-    return [rows for rows in samples if len(rows) and rows.term.kind != "interface"]
+    samples = [term.draw(sampler, count, before) for term, count in zip(terms, counts, strict=True)]
+    return [rows for rows in samples if len(rows) and rows.term.one_sided]
 
 
 class Builder:
@@ -79,7 +80,7 @@ class Builder:
         frame = frame if values is None else scaled_for(frame, values)
         frame = self._rescaled(frame, fourier, scale, before, points, values)
         sizes = (len(scale), *[width] * self.recipe.depth, frame.outputs)
-        network = network_for(self.recipe, sizes, fourier, self.sampler.rng)
+        network = frame.restricted(network_for(self.recipe, sizes, fourier, self.sampler.rng))
         return Start(self._untrained(frame, network, scale, points, values), scale)
 
     def candidate(self, like: Piece, constants: Sequence[float], frequency: float) -> Start:
@@ -87,7 +88,7 @@ class Builder:
         frame, rng = like.frame, self.sampler.rng
         waves = wavenumbers(frame, _samples(frame, self.sampler, None), constants)
         fourier, scale = self.first_layer(frame, waves, frequency)
-        network = network_for(self.recipe, like.network.sizes, fourier, rng)
+        network = frame.restricted(network_for(self.recipe, like.network.sizes, fourier, rng))
         weights = with_constants(self.problem, network.initial(scale, rng), constants)
         return Start(Piece(frame, network, weights.to(self.device)), scale)
 
@@ -123,12 +124,12 @@ class Builder:
     ) -> Frame:
         """Dominant balance can be far off, so a tiny network is fitted roughly, and its fields are measured."""
         first, fields = np.array(frame.scales), before.field if before else None
-        network = Mlp((len(scale), _PILOT_WIDTH, _PILOT_WIDTH, frame.outputs), fourier)
+        network = frame.restricted(Mlp((len(scale), _PILOT_WIDTH, _PILOT_WIDTH, frame.outputs), fourier))
         for _ in range(_PILOTS):
             piece = self._untrained(frame, network, scale, points, guessed)
             balance = Balance(frame, piece.constants)
             loss = Loss(network, balance, _PILOT_POINTS, torch.float64, self.device, self.sampler, self.meter, fields)
-            loss.validate(piece.weights, redraw=True)
+            loss.redraw(piece.weights)
             *_, last = islice(GaussNewton(held_steps=0).steps(loss, piece.weights, Stage()), _PILOT_STEPS)
             piece = replace(piece, weights=last.weights)
             # Where the scales are far too small, the fit crawls, but its linearisation sees the whole way.

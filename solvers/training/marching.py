@@ -1,9 +1,13 @@
 """Windows of time, as long as a small network can follow, found by trying."""
 
+from itertools import chain
+
+import numpy as np
 import sympy
 
 from solvers.loss.terms import time_orders
 from solvers.network.known import flips
+from solvers.problem.features import features_of
 from solvers.problem.problem import Problem
 from solvers.training.spans import BUDGET_SHARE, HOPELESS, Attempt, Course, Plan, next_plan
 from solvers.training.trainer import Trainer
@@ -11,6 +15,7 @@ from solvers.training.transients import transient_share
 from solvers.training.window import Window
 
 _ROUGH = 0.3
+_SHORT_PULSE = 0.1
 
 
 def can_march(problem: Problem) -> bool:
@@ -30,12 +35,32 @@ def _levels(problem: Problem) -> list[sympy.Expr]:
     return [*(switch.level for switch in problem.switches), *tests, *teeth]
 
 
+def _breaks(problem: Problem, time: int) -> tuple[float, ...]:
+    """The times at which an equation jumps, and at which a short pulse in it or in a condition begins or ends."""
+    axis = problem.axes[time]
+    breaks = flips(_levels(problem), time, axis) + [each.place.fixed.get(time, axis.low) for each in problem.switches]
+    length = axis.high - axis.low
+    pulses: list[list[float]] = []
+    for features in (features_of(problem, each) for each in (*problem.equations, *problem.conditions)):
+        pulses += np.c_[features.low[:, time], features.high[:, time]].tolist()
+    merged: list[list[float]] = []
+    for low, high in sorted(pulse for pulse in pulses if 0 < pulse[1] - pulse[0] < _SHORT_PULSE * length):
+        if merged and low <= merged[-1][1]:
+            merged[-1][1] = max(merged[-1][1], high)
+        else:
+            merged.append([low, high])
+    # A box only hugs its pulse, so exact edges are better.
+    smooth = [pulse for pulse in merged if not any(pulse[0] <= at <= pulse[1] for at in breaks if at > axis.low)]
+    edges = {float(f"{at:.13g}") for at in (*breaks, *chain.from_iterable(smooth))}
+    return tuple(sorted(at for at in edges if axis.low < at < axis.high))
+
+
 def march(trainer: Trainer, windows: list[Window]) -> list[Window]:
     """Cover the time range roughly, going on from the last of these windows. One that resists is cut short."""
     problem, clock, time = trainer.problem, trainer.clock, trainer.problem.time
     assert time is not None
     axis, (*done, window) = problem.axes[time], windows
-    course = Course(axis.low, axis.high, tuple(flips(_levels(problem), time, axis)), len(problem.axes) > 1)
+    course = Course(axis.low, axis.high, _breaks(problem, time), len(problem.axes) > 1)
     plan = Plan(*window.best.box[time], width=window.best.network.sizes[1], index=len(done))
     # A rough model of the whole range stands until marching has covered it anew.
     fallback: list[Window] = []

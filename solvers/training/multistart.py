@@ -4,17 +4,28 @@ It runs first where the fit is lost, and then to look for a second solution. `pr
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from solvers.model.model import Alternative
+import numpy as np
+
+from solvers.model.model import Alternative, Model
+from solvers.problem.problem import Array
 from solvers.training.aliasing import outruns_readings
 from solvers.training.proposals import Proposal, Search, fresh_starts, other_constants
+from solvers.training.second_solutions import Solved, along_modes, differ, distances, swapped_constants
 from solvers.training.trainer import Trainer
 from solvers.training.window import Window
+from solvers.verdict.stability import has_stability
 
 _RIGHT_BRANCH = 0.05
 _SETTLING_SHARE = 0.3
+_SOLVED = 0.01
+_MOST_RIVALS, _LOOKING_SHARE = 6, 0.3
+# Two fits to measurements are as good as each other within this factor, or if both are under this score.
+_AS_GOOD, _EXACT_FIT = 1.1, 3e-4
+_ERRORS_APART = 5
+_POINTS = 512
 
 
 @dataclass(frozen=True)
@@ -32,7 +43,7 @@ def multistart(trainer: Trainer, first: Window) -> Choice:
     best, settled = first, _settles(trainer, first)
     if not settled and not trainer.ended:
         best, settled = _recovered(trainer, first, inverse)
-    return Choice(best)
+    return _among_solutions(trainer, best, inverse) if settled else Choice(best)
 
 
 def _recovered(trainer: Trainer, best: Window, inverse: bool) -> tuple[Window, bool]:
@@ -51,7 +62,58 @@ def _recovered(trainer: Trainer, best: Window, inverse: bool) -> tuple[Window, b
     return best, False
 
 
-def _rivals(trainer: Trainer, search: Search) -> Iterator[tuple[Window, bool]]:
+def _among_solutions(trainer: Trainer, first: Window, inverse: bool) -> Choice:
+    """Look for other solutions than this one, and choose."""
+    problem, clock = trainer.problem, trainer.clock
+    if not (len(problem.inferred) > 1 if inverse else has_stability(problem)):
+        return Choice(first)
+    if inverse:
+        first.rebalance()
+    points, _ = trainer.sampler.locate(first.best.frame, problem.interior, _POINTS)
+    solved, limit = [Solved(first, trainer)], clock.work + _LOOKING_SHARE * clock.work_left()
+    search = (swapped_constants if inverse else along_modes)(trainer, solved)
+
+    def new(rival: Window) -> bool:
+        return all(differ(rival.best, each.window.best, points) for each in solved)
+
+    for tried, (rival, settled) in enumerate(_rivals(trainer, search, _RIGHT_BRANCH if inverse else _SOLVED, new), 1):
+        if settled and new(rival):
+            found = Solved(rival, trainer)
+            pairs = [(each.window.best, _ERRORS_APART * (each.errors + found.errors)) for each in solved]
+            if all(differ(rival.best, other, points, errors) for other, errors in pairs):
+                solved.append(found)
+        if tried == _MOST_RIVALS or clock.work > limit:
+            break
+    if inverse:
+        lowest = min(each.window.score for each in solved)
+        solved = [each for each in solved if each.window.score < max(_AS_GOOD * lowest, _EXACT_FIT)]
+    chosen = solved[0] if inverse or problem.guesses else _natural(solved, points)
+    others = [_alternative(chosen, each, points) for each in solved if each is not chosen]
+    return Choice(chosen.window, tuple(others), chosen.stable)
+
+
+def _natural(solved: list[Solved], points: Array) -> Solved:
+    """A stable state; of several, the one on that side of an unstable state on which the fields lie at rest."""
+    stable, unstable = ([each for each in solved if each.stable is kind] for kind in (True, False))
+    if not (stable and unstable):
+        return (stable or solved)[0]
+    frame = solved[0].window.best.frame
+    rest = np.array(frame.offsets)[:, None]
+    ridge = min((each.window.best.values(points) for each in unstable), key=lambda at: np.abs(at - rest).mean())
+    downhill = (rest - ridge) / np.square(frame.scales)[:, None]
+    return max(stable, key=lambda each: np.sum((each.window.best.values(points) - ridge) * downhill))
+
+
+def _alternative(chosen: Solved, other: Solved, points: Array) -> Alternative:
+    piece = other.window.best
+    gaps, sizes = distances(chosen.window.best, piece, points)
+    distance = float((gaps / sizes)[: len(piece.problem.unknowns)].max())
+    return Alternative(distance, Model((piece,)).inferred, other.stable)
+
+
+def _rivals(
+    trainer: Trainer, search: Search, goal: float = _RIGHT_BRANCH, new: Callable[[Window], bool] = lambda _: True
+) -> Iterator[tuple[Window, bool]]:
     """The proposals that pass their screening, trained on, each with whether it has settled."""
     score = None
     while not trainer.ended:
@@ -59,10 +121,10 @@ def _rivals(trainer: Trainer, search: Search) -> Iterator[tuple[Window, bool]]:
             proposal = search.send(score)  # type: ignore[arg-type]
         except StopIteration:
             return
-        rival = trainer.window(proposal.start, held_steps=proposal.held_steps)
+        rival = trainer.window(proposal.start, **proposal.options)
         score = _screened(trainer, rival, proposal)
-        if score < proposal.bar and not trainer.ended:
-            settled = _settles(trainer, rival)
+        if score < proposal.bar and new(rival) and not trainer.ended:
+            settled = _settles(trainer, rival, goal)
             if math.isfinite(_score(rival)):
                 yield rival, settled
 
@@ -85,5 +147,5 @@ def _score(rival: Window) -> float:
     return math.inf if outruns_readings(rival.best) else rival.score
 
 
-def _settles(trainer: Trainer, window: Window) -> bool:
-    return trainer.settle(window, _RIGHT_BRANCH, _SETTLING_SHARE * trainer.clock.work_left())[0]
+def _settles(trainer: Trainer, window: Window, goal: float = _RIGHT_BRANCH) -> bool:
+    return trainer.settle(window, goal, _SETTLING_SHARE * trainer.clock.work_left())[0]

@@ -1,8 +1,9 @@
 """Where the multistart tries again when a fit is lost."""
 
 import math
-from collections.abc import Callable, Generator
-from dataclasses import dataclass
+from collections.abc import Callable, Generator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +32,8 @@ class Proposal:
     """Its screening: so many steps, on at most so many rows."""
     bar: float = math.inf
     """The score that it must then beat to be trained on."""
-    held_steps: int | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """Of its phase."""
 
 
 Search = Generator[Proposal, float, None]
@@ -62,8 +64,9 @@ def other_constants(trainer: Trainer, best: Callable[[], Window]) -> Search:
                 if trainer.clock.used() > _CONSTANTS_SHARE:
                     return
                 start = _candidate(trainer, best(), point)
+                bar = _PROMISING * best().score
                 try:
-                    score = yield Proposal(start, held + effort * _FREE_STEPS, rows, _PROMISING * best().score, held)
+                    score = yield Proposal(start, held + effort * _FREE_STEPS, rows, bar, {"held_steps": held})
                 finally:
                     report.update(loss_after=best().score ** 2, generations=repeat * _GENERATIONS + generation)
                 scores.append(min(score, 1e300))

@@ -93,4 +93,12 @@ def _layout(frame: Frame) -> tuple[object, ...]:
     """What a network's inputs and outputs mean."""
     faces = [frame.problem.conditions[index].face for index in frame.built_in]
     known = [front.kind for front in frame.fronts], len(frame.wedges), len(frame.jumps)
-    return frame.feature_axes, frame.outputs, frame.built_in, [face and face[0] for face in faces], known
+    return (
+        frame.feature_axes,
+        frame.logarithmic,
+        frame.outputs,
+        frame.problem.lacking,
+        frame.built_in,
+        [face and face[0] for face in faces],
+        known,
+    )

@@ -1,9 +1,8 @@
 """The only training loop. It owns the budget, the history and the callback; policies ask it to train their windows."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from itertools import islice
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -72,19 +71,16 @@ class Trainer:
         box = tuple(span if span and axis == self.problem.time else ends for axis, ends in enumerate(self.problem.box))
         return self.builder.start(box, width, before.best if before else None, guess)
 
-    def window(
-        self, start: Start, before: Window | None = None, held_steps: int | None = None, precise: bool = False
-    ) -> Window:
-        """In the recipe's last phase. `held_steps` replaces that option, if the phase has it."""
+    def window(self, start: Start, before: Window | None = None, precise: bool = False, **options: Any) -> Window:
+        """In the recipe's last phase. `options` replace those of the same names, where the phase has them."""
         window = Window(self.builder, start, before, precise)
-        self.begin(window, self.recipe.phases[-1], held_steps=held_steps)
+        self.begin(window, self.recipe.phases[-1], **options)
         return window
 
-    def begin(self, window: Window, spec: PhaseSpec, until: float | None = None, held_steps: int | None = None) -> None:
+    def begin(self, window: Window, spec: PhaseSpec, until: float | None = None, **options: Any) -> None:
         """Start a phase that may run until this share of the budget is used; by default it is the last."""
         phase, clock, first = phase_for(spec, self.recipe), self.clock, self.clock.used()
-        if held_steps is not None and hasattr(phase, "held_steps"):
-            phase = replace(phase, held_steps=held_steps)  # type: ignore[type-var]
+        vars(phase).update({name: value for name, value in options.items() if hasattr(phase, name)})
         share = max(1e-9, (until or 1.0) - first)
         window.begin(spec.method, phase, Stage(self.note, lambda: (clock.used() - first) / share, last=until is None))
 

@@ -64,13 +64,16 @@ class Window:
 
     def offer(self, redraw: bool) -> None:
         """Score the current weights on fresh points, and keep them if they are the best yet."""
-        score = self.loss.validate(self.weights, redraw)
+        score = self.loss.score(self.weights)
+        if redraw:
+            self.loss.redraw(self.weights)
         if score < self.score:
             self.score, self.best = score, replace(self.best, weights=self.weights)
 
     def rescore(self) -> None:
         """For when the loss has changed under the weights: what the window before hands over, say."""
-        self.score = self.loss.validate(self.best.weights, redraw=True)
+        self.score = self.loss.score(self.best.weights)
+        self.loss.redraw(self.best.weights)
 
     def widen(self, width: int) -> bool:
         """False if the network is of a kind that cannot grow."""

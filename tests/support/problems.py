@@ -35,5 +35,5 @@ def fresh_loss(problem, device="cpu", points=64, **knobs):
     builder = Builder(problem, Recipe(depth=2, **knobs), sampler, device, Meter())
     piece, _ = builder.start(problem.box, 6, None)
     loss = Loss(piece.network, Balance(piece.frame, piece.constants), points, torch.float64, device, sampler, Meter())
-    loss.validate(piece.weights, redraw=True)
+    loss.redraw(piece.weights)
     return loss, piece
