@@ -1,21 +1,18 @@
 """Self-scaled Broyden (Urbán, Stefanou and Pons): a dense inverse Hessian, rescaled at every update."""
 
 import math
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
 
-import numpy as np
 import torch
-from scipy.optimize import line_search
 from torch import Tensor
 
 from solvers.compute import work
 from solvers.compute.memory import fits_dense
-from solvers.loss.batch import Batch
 from solvers.loss.loss import Loss
 from solvers.phases.lbfgs import Lbfgs
+from solvers.phases.line_search import wolfe
 from solvers.phases.protocol import Stage, Step, iterations_a_step
 
 _ITERATIONS_A_STEP = 20
@@ -39,7 +36,7 @@ class Broyden:
                 start, gradient = batch.value_and_gradient(weights)
                 value = start.item()
             pushed = inverse @ gradient
-            found = _wolfe(batch, weights, -pushed, value, gradient)
+            found = wolfe(batch, weights, -pushed, value, gradient)
             if found is None:
                 # New points first; if the search fails on them too, the matrix is at fault.
                 failures += 1
@@ -75,25 +72,3 @@ def update_inverse(inverse: Tensor, step: Tensor, change: Tensor, old_gradient: 
     vectors = torch.stack([pushed, step / curvature - pushed / weight, step])
     factors = vectors.new_tensor([[-1 / weight / tau], [(1 - theta) / sigma * weight / tau], [1 / curvature]])
     inverse.addmm_(vectors.T, vectors * factors, beta=1 / tau)
-
-
-def _wolfe(
-    batch: Batch, weights: Tensor, direction: Tensor, value: float, gradient: Tensor
-) -> tuple[float, float, Tensor] | None:
-    """A step length, and the loss and gradient there. Only numbers along the line reach the host."""
-    seen = {0.0: (value, (gradient @ direction).item(), gradient)}
-
-    def at(length: np.ndarray) -> tuple[float, float, Tensor]:
-        key = float(length[0])
-        if key not in seen:
-            there, slopes = batch.value_and_gradient(weights + key * direction)
-            height, slope = torch.stack([there, slopes @ direction]).nan_to_num(nan=math.inf).tolist()
-            seen[key] = (height, slope, slopes)
-        return seen[key]
-
-    with warnings.catch_warnings(action="ignore"):
-        length = line_search(lambda x: at(x)[0], lambda x: np.array([at(x)[1]]), np.zeros(1), np.ones(1), maxiter=20)[0]
-    if length is None:
-        return None
-    height, _, slopes = at(np.array([length]))
-    return (float(length), height, slopes) if height < value else None

@@ -10,6 +10,7 @@ from solvers.compute import memory
 from solvers.phases.broyden import update_inverse
 from solvers.phases.choice import phase_for
 from solvers.phases.gauss_newton import GaussNewton
+from solvers.phases.lbfgs import Pairs
 from solvers.phases.protocol import Stage
 from solvers.progress import Budget
 from solvers.recipe import BUILT_IN, PHASES, TORCH_OPTIMISERS, PhaseSpec, Recipe
@@ -82,6 +83,20 @@ def test_broydens_update_keeps_the_secant_equation_symmetry_and_positivity():
         torch.testing.assert_close(inverse, inverse.T)
         assert torch.linalg.eigvalsh(inverse).min() > 0
         point = point + step
+
+
+@pytest.mark.parametrize("count", [1, 3, 7])
+def test_compact_lbfgs_equals_bfgs_on_the_pairs_that_it_keeps(count):
+    rng = np.random.default_rng(0)
+    root, steps, gradient = (torch.tensor(rng.normal(size=shape)) for shape in [(9, 9), (count, 9), 9])
+    changes, pairs, identity = steps @ root @ root.T, Pairs(3, gradient), torch.eye(9, dtype=torch.float64)
+    inverse = identity * (steps[-1] @ changes[-1]) / (changes[-1] @ changes[-1])
+    for step, change in zip(steps, changes, strict=True):
+        pairs.add(step, change)
+    for step, change in zip(steps[-3:], changes[-3:], strict=True):
+        turn = identity - step.outer(change) / (step @ change)
+        inverse = turn @ inverse @ turn.T + step.outer(step) / (step @ change)
+    torch.testing.assert_close(pairs.inverse_times(gradient), inverse @ gradient)
 
 
 def test_a_network_too_large_for_a_dense_method_gets_one_that_fits(monkeypatch):
