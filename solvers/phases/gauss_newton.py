@@ -17,6 +17,8 @@ from solvers.model.constants import constant_entries, shortened
 from solvers.phases.descent import descend
 from solvers.phases.protocol import Stage, Step
 
+NEWTONS_DAMPING = 1e-9
+"""For a start near a solution. More would slide down the residual, which often leads to another one."""
 _LEAST_DAMPING = {torch.float32: 2e-7, torch.float64: 1e-19}
 _REDRAW_EVERY = 3
 

@@ -23,7 +23,7 @@ from solvers.model.singular.wedges import jumps_of, wedges_of
 from solvers.network.kinds import network_for
 from solvers.network.mlp import Mlp
 from solvers.network.protocol import Network
-from solvers.phases.gauss_newton import GaussNewton
+from solvers.phases.gauss_newton import NEWTONS_DAMPING, GaussNewton
 from solvers.phases.protocol import Stage
 from solvers.problem.problem import Array, Problem
 from solvers.recipe import Recipe
@@ -130,7 +130,8 @@ class Builder:
             balance = Balance(frame, piece.constants)
             loss = Loss(network, balance, _PILOT_POINTS, torch.float64, self.device, self.sampler, self.meter, fields)
             loss.redraw(piece.weights)
-            *_, last = islice(GaussNewton(held_steps=0).steps(loss, piece.weights, Stage()), _PILOT_STEPS)
+            phase = GaussNewton(GaussNewton.damping if guessed is None else NEWTONS_DAMPING, held_steps=0)
+            *_, last = islice(phase.steps(loss, piece.weights, Stage()), _PILOT_STEPS)
             piece = replace(piece, weights=last.weights)
             # Where the scales are far too small, the fit crawls, but its linearisation sees the whole way.
             corrections = correct(piece, before, self.sampler, self.meter)

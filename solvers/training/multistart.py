@@ -9,11 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from solvers.loss.scaling import DATA_WEIGHT
 from solvers.model.model import Alternative, Model
 from solvers.problem.problem import Array
 from solvers.training.aliasing import outruns_readings
 from solvers.training.proposals import Proposal, Search, fresh_starts, other_constants
-from solvers.training.second_solutions import Solved, along_modes, differ, distances, swapped_constants
+from solvers.training.second_solutions import Solved, along_modes, deviance, differ, distances, swapped_constants
 from solvers.training.trainer import Trainer
 from solvers.training.window import Window
 from solvers.verdict.stability import has_stability
@@ -22,8 +23,9 @@ _RIGHT_BRANCH = 0.05
 _SETTLING_SHARE = 0.3
 _SOLVED = 0.01
 _MOST_RIVALS, _LOOKING_SHARE = 6, 0.3
-# Two fits to measurements are as good as each other within this factor, or if both are under this score.
-_AS_GOOD, _EXACT_FIT = 1.1, 3e-4
+# Two fits to measurements are alike within three standard deviations, and what the networks' own errors add.
+_CHI_SQUARE, _SLACK_A_MEASUREMENT = 9, 0.1
+_POLISHING_STEPS = 12
 _ERRORS_APART = 5
 _POINTS = 512
 
@@ -85,11 +87,23 @@ def _among_solutions(trainer: Trainer, first: Window, inverse: bool) -> Choice:
         if tried == _MOST_RIVALS or clock.work > limit:
             break
     if inverse:
-        lowest = min(each.window.score for each in solved)
-        solved = [each for each in solved if each.window.score < max(_AS_GOOD * lowest, _EXACT_FIT)]
+        solved = _best_fits(trainer, solved)
     chosen = solved[0] if inverse or problem.guesses else _natural(solved, points)
     others = [_alternative(chosen, each, points) for each in solved if each is not chosen]
     return Choice(chosen.window, tuple(others), chosen.stable)
+
+
+def _best_fits(trainer: Trainer, solved: list[Solved]) -> list[Solved]:
+    """Those that the measurements cannot tell from the best, once noise no longer bends the equations."""
+    if len(solved) == 1:
+        return solved
+    for each in solved:
+        each.window.discount_data(DATA_WEIGHT)
+        if not trainer.ended:
+            trainer.fit(each.window, _POLISHING_STEPS)
+    deviances, counts = zip(*(deviance(each.window.best) for each in solved), strict=True)
+    bar = min(deviances) + _CHI_SQUARE + _SLACK_A_MEASUREMENT * counts[0]
+    return [each for each, own in zip(solved, deviances, strict=True) if own <= bar]
 
 
 def _natural(solved: list[Solved], points: Array) -> Solved:
@@ -121,7 +135,7 @@ def _rivals(
             proposal = search.send(score)  # type: ignore[arg-type]
         except StopIteration:
             return
-        rival = trainer.window(proposal.start, **proposal.options)
+        rival = trainer.window(proposal.start, near=proposal.near, **proposal.options)
         score = _screened(trainer, rival, proposal)
         if score < proposal.bar and new(rival) and not trainer.ended:
             settled = _settles(trainer, rival, goal)

@@ -32,6 +32,8 @@ class Proposal:
     """Its screening: so many steps, on at most so many rows."""
     bar: float = math.inf
     """The score that it must then beat to be trained on."""
+    near: bool = False
+    """Whether it is meant to lie near a solution."""
     options: Mapping[str, Any] = field(default_factory=dict)
     """Of its phase."""
 
@@ -46,7 +48,7 @@ def fresh_starts(trainer: Trainer, best: Callable[[], Window]) -> Search:
         if trainer.clock.used() > _FRESH_SHARE:
             return
         trainer.note("restart", score=best().score)
-        yield Proposal(trainer.start(trainer.recipe.width))
+        yield Proposal(trainer.start(trainer.recipe.width), near=bool(trainer.problem.guesses))
 
 
 def other_constants(trainer: Trainer, best: Callable[[], Window]) -> Search:

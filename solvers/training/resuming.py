@@ -35,8 +35,8 @@ def resumed(trainer: Trainer, model: Model, marching: bool) -> list[Window]:
     for index, piece in enumerate(model.pieces if whole or marching else ()):
         before = windows[-1] if windows else None
         start = _kept(trainer, model, index, before) or _imitated(trainer, model, _span(trainer, piece), before)
-        windows.append(trainer.window(start, before, held_steps=0, precise=True))
-    return windows or [trainer.window(_imitated(trainer, model, None, None), held_steps=0)]
+        windows.append(trainer.window(start, before, held_steps=0, near=True))
+    return windows or [trainer.window(_imitated(trainer, model, None, None), near=True, held_steps=0)]
 
 
 def _stretched(values: Array, old: Problem, new: Problem) -> Array:

@@ -26,9 +26,11 @@ _AMPLITUDES = np.geomspace(0.03, 1e5, 40)
 """Along a mode, in the fields' scales: a buckled state can be thousands of times the straight one."""
 _MOST_LEFT = 1.5
 _DIFFERENCE = 1e-6
-_MOST_SWAPS, _HELD_STEPS, _SWAP_STEPS = 6, 8, 16
-_SCREENED_FIT = 0.01
+_MOST_SWAPS, _HELD_STEPS, _SWAP_STEPS = 6, 14, 22
+_SCREENED_FIT = 0.05
 _LEAST_APART = 0.05
+_MOST_MEASUREMENTS = 4096
+_EXACT_FIT = 1e-3
 
 
 class Solved:
@@ -65,6 +67,20 @@ def differ(one: Piece, other: Piece, points: Array, errors: "Array | float" = 0.
     return bool((gaps > np.maximum(_LEAST_APART * sizes, errors)).any())
 
 
+def deviance(piece: Piece) -> tuple[float, int]:
+    """Minus twice the log-likelihood of the measurements, each field with a noise level of its own; and their count."""
+    data = piece.problem.data
+    assert data is not None
+    chosen, total, count = slice(None, None, 1 + len(data.points) // _MOST_MEASUREMENTS), 0.0, 0
+    sigmas = np.ones_like(data.values) if data.sigmas is None else np.nan_to_num(data.sigmas, nan=1)
+    fields = zip(piece.values(data.points[chosen]), data.values[chosen].T, sigmas[chosen].T, strict=True)
+    for (found, measured, sigma), scale in zip(fields, piece.frame.scales, strict=True):
+        if (known := np.isfinite(measured)).any():
+            squares = (np.square(found - measured) + (_EXACT_FIT * scale) ** 2) / sigma**2
+            total, count = total + known.sum() * np.log(squares[known].mean()), count + known.sum()
+    return total, count
+
+
 def along_modes(trainer: Trainer, solved: Sequence[Solved]) -> Search:
     """From each steady state in the list, which may grow meanwhile, along its slowest mode."""
     for each in solved:
@@ -76,7 +92,7 @@ def along_modes(trainer: Trainer, solved: Sequence[Solved]) -> Search:
             def guess(points: Array, piece: Piece = piece, mode: Mode = mode, size: float = amplitude) -> Array:
                 return piece.values(points) + size * mode.shape(points)
 
-            yield Proposal(trainer.start(trainer.recipe.width, guess=guess))
+            yield Proposal(trainer.start(trainer.recipe.width, guess=guess), near=True)
 
 
 def swapped_constants(trainer: Trainer, solved: Sequence[Solved]) -> Search:

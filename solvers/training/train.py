@@ -72,7 +72,7 @@ def train(
 def _opened(trainer: Trainer) -> Window:
     """One window over the whole domain, after all the phases but the last."""
     *openings, last = phases = trainer.recipe.phases
-    window = trainer.window(trainer.start(trainer.recipe.width))
+    window = trainer.window(trainer.start(trainer.recipe.width), near=bool(trainer.problem.guesses))
     trainer.present([window])
     for phase in openings:
         if trainer.ended or window.diverged:
@@ -81,7 +81,8 @@ def _opened(trainer: Trainer) -> Window:
         until = trainer.clock.used() + phase.share / sum(each.share for each in phases)
         trainer.begin(window, phase, until)
         trainer.fit(window, until=until)
-    trainer.begin(window, last)
+    if openings:
+        trainer.begin(window, last)
     return window
 
 

@@ -11,6 +11,7 @@ from solvers.compute.clock import Clock
 from solvers.loss.sampling import Sampler
 from solvers.model.model import Model
 from solvers.phases.choice import phase_for
+from solvers.phases.gauss_newton import NEWTONS_DAMPING
 from solvers.phases.protocol import Stage
 from solvers.problem.problem import Problem
 from solvers.progress import Budget, Event, History, Record
@@ -71,10 +72,13 @@ class Trainer:
         box = tuple(span if span and axis == self.problem.time else ends for axis, ends in enumerate(self.problem.box))
         return self.builder.start(box, width, before.best if before else None, guess)
 
-    def window(self, start: Start, before: Window | None = None, precise: bool = False, **options: Any) -> Window:
-        """In the recipe's last phase. `options` replace those of the same names, where the phase has them."""
-        window = Window(self.builder, start, before, precise)
-        self.begin(window, self.recipe.phases[-1], **options)
+    def window(self, start: Start, before: Window | None = None, near: bool = False, **options: Any) -> Window:
+        """In the recipe's last phase. `options` replace those of the same names, where the phase has them.
+
+        A start `near` a solution is trained in float64, and by steps close to Newton's.
+        """
+        window = Window(self.builder, start, before, precise=near)
+        self.begin(window, self.recipe.phases[-1], **({"damping": NEWTONS_DAMPING} if near else {}) | options)
         return window
 
     def begin(self, window: Window, spec: PhaseSpec, until: float | None = None, **options: Any) -> None:

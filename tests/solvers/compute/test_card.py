@@ -45,10 +45,9 @@ def test_training_and_the_verdict_keep_every_tensor_in_its_place(card, problem, 
     assert model.device == "cuda" and judge(model, seconds=0.1).error_estimate > 0
 
 
-@pytest.mark.parametrize(("method", "iterations", "most"), [("lbfgs", 100, 1.3), ("gauss-newton", 5, 10)])
+@pytest.mark.parametrize(("method", "iterations", "most"), [("lbfgs", 100, 1.2), ("gauss-newton", 5, 8)])
 def test_an_iteration_waits_for_the_card_only_so_often(card, method, iterations, most):
     loss, piece = fresh_loss(heat(), "cuda")
     before = card.waits
     list(islice(phase_for(PhaseSpec(method=method), Recipe()).steps(loss, piece.weights, Stage()), 5))
-    print((card.waits - before) / iterations)
     assert 1 <= (card.waits - before) / iterations <= most
