@@ -17,7 +17,7 @@ def details_of(run: dict[str, Any], reference: Reference | None) -> dict[str, An
     details = {"events": [asdict(event) for event in run["history"].events], "relative_l2": None, "error_in_time": []}
     if reference is None or run["model"] is None or run["status"] == "diverged":
         return details
-    model, samples = Model.from_bytes(run["model"]), reference.samples
+    model, samples = Model.from_bytes(run["model"], code=run["code"]), reference.samples
     predicted = model.values(samples.points)
     in_time = [] if model.problem.time is None else error_in_time(model.problem, samples, predicted).tolist()
     return details | {"relative_l2": bounded(reference.relative_l2(predicted)), "error_in_time": in_time}

@@ -16,7 +16,8 @@ from optuna.storages import RDBStorage
 from solvers.errors import InputError
 from solvers.io.textfile import parse_toml
 from solvers.problem.problem import Source
-from study.space import SPACES, Space
+from study.built_in_spaces import SPACES
+from study.space import Space
 from study.store import records
 from study.store.records import CodeSettings, Settings, code_settings_of, settings_of
 from study.store.storage import exclusive
@@ -114,6 +115,8 @@ def _difference(stored: Wanted, wanted: Wanted) -> str | None:
     begun, asked = Space.from_json(stored.space), Space.from_json(wanted.space)
     if (begun.base, begun.knobs) != (asked.base, asked.knobs):
         return f"another space ({stored.space['name']}, as it was then)"
+    if stored.space.get("code", {}) != wanted.space["code"]:
+        return f"other code ({', '.join(wanted.space['code'])}, as it was then)"
     return _first_unequal(stored, wanted, "budget", "seed", "objectives", "scoring")
 
 

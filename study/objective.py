@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from solvers.progress import Budget, History, Record
 from solvers.recipe import Recipe
+from solvers.user_code import Code
 from study.pruning import too_early_to_prune
 from study.store.records import STEPS, WORST_ERROR, bounded
 
@@ -46,7 +47,7 @@ class Objective(Protocol):
 
     def with_budget(self, budget: float) -> "Objective": ...
 
-    def doubts(self, model: bytes) -> list[str]:
+    def doubts(self, model: bytes, code: Code) -> list[str]:
         """Why a model that it has trained is not trusted; empty if it is."""
 
 
@@ -115,11 +116,11 @@ class PinnObjective:
         vars(changed)["problem"] = self.problem  # reading it again can take longer than a short trial
         return changed
 
-    def doubts(self, model: bytes) -> list[str]:
+    def doubts(self, model: bytes, code: Code) -> list[str]:
         from solvers.model.model import Model
         from solvers.solution import Solution
 
-        return Solution.assess(Model.from_bytes(model), History(), Recipe(), {}).result["reasons"]
+        return Solution.assess(Model.from_bytes(model, code=code), History(), Recipe(), {}).result["reasons"]
 
     def _score(self, model: "Model") -> float:
         from solvers.verdict.score import residual_score
@@ -161,8 +162,8 @@ class SeveralProblems:
     def with_budget(self, budget: float) -> "SeveralProblems":
         return SeveralProblems(tuple(objective.with_budget(budget) for objective in self.objectives))
 
-    def doubts(self, model: bytes) -> list[str]:
-        return self.objectives[0].doubts(model)  # a model holds its own problem
+    def doubts(self, model: bytes, code: Code) -> list[str]:
+        return self.objectives[0].doubts(model, code)  # a model holds its own problem
 
 
 def _thinned(history: History) -> History:

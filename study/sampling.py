@@ -10,7 +10,8 @@ from optuna.exceptions import ExperimentalWarning
 from optuna.samplers import BaseSampler, PartialFixedSampler, TPESampler
 from optuna.study import StudyDirection
 
-from study.space import STRUCTURAL, Space, acts
+from solvers.recipe import STRUCTURAL_KNOBS
+from study.space import Space
 from study.store import records
 
 _PURPOSES = ("sampler", "trial", "rerun")
@@ -38,11 +39,11 @@ def sampler_for(space: Space, study_seed: int, number: int) -> BaseSampler:
 
 
 def _kept_from_base(space: Space, number: int, rng: np.random.Generator) -> dict[str, Any]:
-    """A blind draw of every knob is rarely near the base recipe's quality, so most early trials change only half."""
+    """A blind draw is rarely near the base recipe's quality, so most early trials change only half of its values."""
     starts = space.starts()
     if number < len(starts):
         return starts[number]
-    free = [name for name in space.knobs if name not in STRUCTURAL and acts(name, space.base)]
+    free = [name for name in space.knobs if name not in STRUCTURAL_KNOBS and space.base.uses(name)]
     if number >= _STARTUP_DRAWS or number % _BLIND_EVERY == 0 or not free:
         return {}
     changed = rng.permutation(free)[len(free) // 2 :]

@@ -1,5 +1,6 @@
 """Reads a search space by its name or from a user's file."""
 
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -7,13 +8,14 @@ from typing import Any
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
 from solvers.errors import InputError
-from solvers.io.textfile import read_toml
-from solvers.recipe import BUILT_IN, Recipe, load_recipe
-from study.space import SPACES, Space, acts
+from solvers.io.textfile import located, read_toml
+from solvers.recipe import BUILT_IN, KNOBS, Recipe, load_recipe
+from solvers.user_code import read_code
+from study.built_in_spaces import SPACES
+from study.space import Space
 
 FORMAT = 1
 MOST_CHOICES = 100
-_KNOBS = ["polish", "rescue", *(name for name in Recipe.model_fields if name not in ("format", "phases"))]
 _FORMS = "Write a value, { low = A, high = B } or { choices = [A, B, C] }."
 
 
@@ -30,22 +32,30 @@ def load_space(space: str | Path | Space) -> Space:
         raise InputError(f"this release reads format {FORMAT}", path, "format", "Upgrade pinnsmith.")
     base_name = str(entries.pop("base", "auto"))
     base = load_recipe(base_name if base_name.lower() in BUILT_IN else path.parent / base_name)
-    knobs = {}
+    knobs, fixed = {}, {}
     for name, entry in entries.items():
         try:
-            if name not in _KNOBS:
-                close = get_close_matches(name, _KNOBS, n=1)
-                hint = f"Did you mean {close[0]}?" if close else f"The hyperparameters are {', '.join(_KNOBS)}."
+            if name in ("phases", "network_options"):
+                base = base.with_knobs({name: entry})
+            elif name not in KNOBS:
+                close = get_close_matches(name, KNOBS, n=1)
+                hint = f"Did you mean {close[0]}?" if close else f"The hyperparameters are {', '.join(KNOBS)}."
                 raise InputError("no such hyperparameter", hint=hint)
-            if isinstance(entry, dict | list):
+            elif isinstance(entry, dict | list):
                 knobs[name] = _distribution(name, _by_name(entry, path) if isinstance(entry, dict) else entry, base)
             else:
-                base = base.with_knobs({name: _checked(name, entry, base)})
+                fixed[name] = _checked(name, entry, base)
         except InputError as error:
             raise InputError(error.cause, path, name, error.hint) from None
-    loaded = Space(path.stem, base, knobs)
-    _refuse_idle_knobs(loaded, path)
-    return loaded
+    with located(file=path):
+        base = base.with_knobs(fixed)
+        if "opening" in fixed and not base.uses("opening"):
+            raise InputError("the base recipe has only one phase", key="opening", hint="Choose another base.")
+        loaded = Space(path.stem, base, knobs)
+        recipes = [base.with_knobs(structure) for structure in loaded.structures()]
+        _refuse_idle_knobs(loaded, recipes)
+        files = {file for recipe in recipes for file in recipe.files if Path(file).name not in base.code}
+        return replace(loaded, base=base.with_code(read_code(path.parent / file for file in sorted(files))))
 
 
 def _by_name(table: dict[str, Any], path: Path) -> dict[str, Any]:
@@ -61,8 +71,8 @@ def _checked(name: str, value: Any, base: Recipe) -> Any:
         if not isinstance(value, bool):
             raise InputError(f"{value!r} is neither true nor false")
         return value
-    recipe = base.with_knobs({name: value.lower() if isinstance(value, str) else value})
-    return recipe.phases[-1].method if name == "polish" else getattr(recipe, name)
+    name = "polish" if name == "opening" else name  # both take any method, and every recipe has a last phase
+    return base.with_knobs({name: value}).knob(name)
 
 
 def _distribution(name: str, entry: dict[str, Any] | list[Any], base: Recipe) -> BaseDistribution:
@@ -87,15 +97,11 @@ def _distribution(name: str, entry: dict[str, Any] | list[Any], base: Recipe) ->
     return (IntDistribution if isinstance(low, int) else FloatDistribution)(low, high, log=log)
 
 
-def _refuse_idle_knobs(space: Space, path: Path) -> None:
+def _refuse_idle_knobs(space: Space, recipes: list[Recipe]) -> None:
     """The importance of a hyperparameter that no trial can feel would be noise."""
     if not space.knobs:
-        raise InputError(
-            "there is nothing to search", path, hint="Give a range, as in width = { low = 16, high = 64 }."
-        )
-    recipes = [space.base.with_knobs(structure) for structure in space.structures()]
+        raise InputError("there is nothing to search", hint="Give a range, as in width = { low = 16, high = 64 }.")
     for name in space.knobs:
-        if not any(acts(name, recipe) for recipe in recipes):
-            raise InputError(
-                "no recipe in this space uses this hyperparameter", path, name, "Remove it, or choose another base."
-            )
+        if not any(recipe.uses(name) for recipe in recipes):
+            hint = "Remove it, or choose another base."
+            raise InputError("no recipe in this space uses this hyperparameter", key=name, hint=hint)

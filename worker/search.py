@@ -97,8 +97,9 @@ def _rerun(params: Mapping[str, Any], seed: int, plan: Plan, worker: str, device
 
 
 def _doubts(models: Mapping[str, bytes], plan: Plan, worker: str, device: str) -> list[str]:
-    objective = cast(Tuning, plan.subject).objective
-    return [f"{name}: {why}" if name else why for name, model in models.items() for why in objective.doubts(model)]
+    tuning = cast(Tuning, plan.subject)
+    doubts = {name: tuning.objective.doubts(model, tuning.space.base.code) for name, model in models.items()}
+    return [f"{name}: {why}" if name else why for name, reasons in doubts.items() for why in reasons]
 
 
 def _progress(wanted: int, logarithms: bool, direction: StudyDirection, trials: list[FrozenTrial]) -> Progress:

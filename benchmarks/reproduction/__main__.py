@@ -19,7 +19,7 @@ import tomli_w
 
 from benchmarks.reproduction.claims import PUBLISHED, STUDY, claims
 from solvers.io.atomic import write_file
-from study.space import SPACES
+from study.built_in_spaces import SPACES
 from tests.support.postgres import Postgres, binaries
 
 PARTS = ("study", "winner", "recipes", "published", "landscapes")

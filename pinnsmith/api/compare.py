@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
     from solvers.problem.problem import Problem
 
+_NOT_JSON = ("history", "model", "parts", "code")
+
 
 def compare(
     problem: "str | Path | Problem",
@@ -55,8 +57,10 @@ def compare(
 
     from study.comparison import details_of
 
-    comparison["runs"] = [run | details_of(run, objective.reference) for run in comparison["runs"]]
-    runs = [{key: run[key] for key in run if key not in ("history", "model", "parts")} for run in comparison["runs"]]
+    for run in comparison["runs"]:
+        run["code"] = named[run["recipe"]].code
+        run |= details_of(run, objective.reference)
+    runs = [{key: run[key] for key in run if key not in _NOT_JSON} for run in comparison["runs"]]
     plain = json.dumps(comparison | {"runs": runs}, indent=2)
     if out is not None:
         from pinnsmith.pages.comparison import comparison_files

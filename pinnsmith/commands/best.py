@@ -10,11 +10,14 @@ import typer
 from pinnsmith.commands import shared
 from study.options import Storage
 
+_CODE = "The file that defines the winner's network, where that is one of your own."
+
 
 def best(
     out: Annotated[Path, typer.Option(help="The directory for the model, its recipe, result.json and report.html.")],
     study: Annotated[str | None, typer.Option(help="Needed only where several studies are stored.")] = None,
     storage: Storage = None,
+    code: Annotated[list[Path] | None, typer.Option(metavar="FILE.py", help=_CODE)] = None,
     overwrite: shared.Overwrite = False,
     as_json: shared.Json = False,
 ) -> None:
@@ -33,10 +36,12 @@ def best(
     from pinnsmith.pages.solution import write_solution
     from solvers.model.model import Model
     from solvers.solution import Solution
+    from solvers.user_code import read_code
 
     results = {}
     for problem, winner in winners.items():
-        solution = Solution.assess(Model.from_bytes(winner.model), winner.history, winner.recipe, winner.facts)
+        model = Model.from_bytes(winner.model, code=read_code(code or ()))
+        solution = Solution.assess(model, winner.history, winner.recipe, winner.facts)
         write_solution(solution, out / problem, overwrite)
         results[problem] = solution.result
     if as_json:

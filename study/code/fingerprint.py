@@ -27,7 +27,7 @@ def of_files(files: Iterable[Path], folder: Path) -> str:
     waiting = list(files)
     while waiting:
         if (file := waiting.pop()) not in trees:
-            tree = _parsed(file)
+            tree = _parsed(_read(file), file)
             trees[file] = ast.dump(tree)
             waiting += _imported(tree, file, folder)
     return _digest(sorted(trees.values()))
@@ -38,19 +38,27 @@ def of_function(function: object, folder: Path) -> str:
     return _digest(_Walk(folder).meaning(function))
 
 
+def digest_of_text(text: str, file: str) -> str:
+    return _digest(ast.dump(_parsed(text, file)))
+
+
 def _digest(meaning: object) -> str:
     return hashlib.sha256(json.dumps(meaning).encode()).hexdigest()
 
 
-def _parsed(file: Path) -> ast.Module:
+def _read(file: Path) -> bytes:
     try:
-        tree = ast.parse(file.read_bytes(), file.name)
-    except SyntaxError as error:
-        raise InputError(
-            f"it is not valid Python: {error.msg}", file, error.lineno and f"line {error.lineno}"
-        ) from None
-    except (OSError, ValueError) as error:
-        raise InputError(f"it cannot be read: {getattr(error, 'strerror', error)}", file) from None
+        return file.read_bytes()
+    except OSError as error:
+        raise InputError(f"it cannot be read: {error.strerror}", file) from None
+
+
+def _parsed(text: str | bytes, file: object) -> ast.Module:
+    try:
+        tree = ast.parse(text)
+    except (SyntaxError, ValueError) as error:
+        line = getattr(error, "lineno", None)
+        raise InputError(f"it is not valid Python: {error.args[0]}", file, f"line {line}" if line else None) from None
     tree.body = [node for node in tree.body if not (isinstance(node, ast.If) and ast.dump(node.test) == _MAIN_GUARD)]
     for node in ast.walk(tree):
         if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node) is not None:

@@ -18,8 +18,8 @@ from pinnsmith.cli import app
 from solvers.errors import InputError
 from solvers.problem.load import load_problem
 from solvers.recipe import BUILT_IN, load_recipe
+from study.built_in_spaces import SPACES
 from study.objective import Result, objective_for, train_whole
-from study.space import SPACES
 from study.store import records
 from study.store.storage import find_study, open_storage
 from tests.support.harness import PINNSMITH, Bench, assert_whole, stored_trials

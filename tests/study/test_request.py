@@ -1,6 +1,7 @@
 """What makes a study the same study, and the studies of several objectives or problems."""
 
 import math
+import pickle
 from dataclasses import replace
 
 import optuna
@@ -20,6 +21,7 @@ from study.request import ProblemRequest
 from study.store.location import resolve_url
 from study.store.storage import open_storage
 from study.trial import run_trial
+from study.winner import stored_winners
 from tests.support.service_problems import DECAY
 from tests.support.sleeping import SETTINGS
 
@@ -64,7 +66,7 @@ def search(tmp_path, sqlite_url, monkeypatch):
         )
         subject, settings = request.prepared(request.settings(storage, request.name))
         ensure_study(storage, request.name, settings)
-        plan = Plan(resolve_url(sqlite_url), request.name, subject, trials, 0, Timing(20))
+        plan = Plan(resolve_url(sqlite_url), request.name, pickle.loads(pickle.dumps(subject)), trials, 0, Timing(20))
         for _ in range(trials):
             run_trial(plan, "worker", "cpu")
         return optuna.Study(request.name, storage), subject
@@ -93,6 +95,29 @@ def test_one_setting_is_scored_over_several_problems_and_each_has_its_model(sear
     CliRunner().invoke(app, ["best", "--out=won", "--storage", sqlite_url], catch_exceptions=False)
     for name, rate in ("slow", 1), ("fast", 2):
         assert pinnsmith.load(f"won/{name}")(t=1.0) == pytest.approx(math.exp(-rate), abs=0.01)
+
+
+NETWORK = """from torch import nn
+
+class Net(nn.Sequential):
+    def __init__(self, inputs, outputs):
+        super().__init__(nn.Linear(inputs, 6), nn.Tanh(), nn.Linear(6, outputs))
+"""
+
+
+def test_a_network_of_the_users_own_travels_counts_in_the_identity_and_is_never_stored(search, sqlite_url, tmp_path):
+    (tmp_path / "net.py").write_text(NETWORK)
+    (tmp_path / "space.toml").write_text('network = "net.py:Net"\nmarch = false\npoints = { low = 32, high = 64 }')
+    study, subject = search("slow.toml", 1)
+    model = stored_winners(open_storage(sqlite_url), study)[""].model
+    assert subject.objective.doubts(model, subject.space.base.code) == []
+    best = ["best", "--out=won", "--storage", sqlite_url]
+    with pytest.raises(InputError, match=r"--code net\.py"):
+        CliRunner().invoke(app, best, catch_exceptions=False)
+    assert "is trusted" in CliRunner().invoke(app, [*best, "--code=net.py"], catch_exceptions=False).stdout
+    (tmp_path / "net.py").write_text(NETWORK.replace("Tanh", "SiLU"))
+    with pytest.raises(InputError, match="other code"):
+        search("slow.toml", 2)
 
 
 @pytest.mark.parametrize(

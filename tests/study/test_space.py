@@ -7,10 +7,10 @@ from optuna.distributions import CategoricalDistribution, FloatDistribution, Int
 from solvers.errors import InputError
 from solvers.problem.load import load_problem
 from solvers.recipe import BUILT_IN
+from study.built_in_spaces import SPACES
 from study.objective import objective_for
 from study.pruning import pruner_for
 from study.sampling import sampler_for, suggest
-from study.space import SPACES
 from study.space_file import load_space
 from worker.connection import gpu_share
 from worker.messages import Placement
@@ -138,6 +138,22 @@ def test_a_space_file(tmp_path, text):
     }
 
 
+def test_networks_optimisers_and_schedules_are_searched_where_they_act(tmp_path):
+    draws = [drawn(SPACES["architectures"], number) for number in range(30)]
+    for name in ("network", "opening", "schedule"):
+        assert {knobs[name] for knobs in draws} == set(SPACES["architectures"].knobs[name].choices)
+    (tmp_path / "net.py").write_text("class Net: pass")
+    (tmp_path / "space.toml").write_text(
+        'rescue = [true, false]\nopening = ["SOAP", "AdamW"]\n'
+        'network = ["mlp", "net.py:Net"]\nactivation = ["tanh", "sin"]'
+    )
+    space = load_space(tmp_path / "space.toml")
+    assert space.knobs["opening"].choices == ("soap", "torch.optim.AdamW")
+    for knobs in (drawn(space, number) for number in range(12)):
+        assert ("opening" in knobs, "activation" in knobs) == (knobs["rescue"], knobs["network"] == "mlp")
+    assert space.base.code == {"net.py": "class Net: pass"} and "class Net" not in str(space.as_json())
+
+
 def test_a_base_file_lies_beside_the_space_file(tmp_path):
     (tmp_path / "recipe.toml").write_text("depth = 7")
     (tmp_path / "space.toml").write_text('base = "recipe.toml"\nwidth = [8, 16, 32]')
@@ -161,6 +177,8 @@ def test_a_base_file_lies_beside_the_space_file(tmp_path):
         ('rescue = ["yes", "no"]', "neither true nor false"),
         ('base = "adam"\nhistory = [5, 10, 20]', "no recipe in this space uses"),
         ('base = "nothing"', "no such recipe"),
+        ('network = ["mlp", "net.py:Net"]', "net.py: it cannot be read"),
+        ('opening = "soap"\nwidth = [8, 9, 10]', "only one phase"),
         ("width = 8", "nothing to search"),
         ("width = 8\nWidth = 9", "twice"),
         ("format = 2", "Upgrade"),

@@ -14,10 +14,10 @@ from optuna.trial import TrialState
 from solvers.errors import InputError
 from solvers.progress import Event, History, Record
 from solvers.recipe import BUILT_IN
+from study.built_in_spaces import SPACES
 from study.errors import DatabaseAway
 from study.identity import ensure_study, existing_study
 from study.objective import MOST_RECORDS, Result, _thinned
-from study.space import SPACES
 from study.store import records
 from study.store.artifacts import read_artifact
 from study.store.ledger import ATTEMPTS, Ledger

@@ -19,10 +19,10 @@ from pinnsmith.commands.shared import guarded
 from pinnsmith.defaults import GRACE
 from pinnsmith.terminal.search import progress_display
 from solvers.exits import exit_on_bad_input
+from study.built_in_spaces import SPACES
 from study.identity import ensure_study
 from study.objective import Result
 from study.plan import Plan, Timing
-from study.space import SPACES
 from study.store.location import resolve_url
 from study.store.records import STEPS, Settings
 from study.store.storage import find_study, open_storage
@@ -62,7 +62,7 @@ class Sleeper:
         model = random.Random(seed).randbytes(self.model_bytes)
         return Result(curve[-1][1], status, step, time.monotonic() - began, curve, model=model)
 
-    def doubts(self, model):
+    def doubts(self, model, code):
         return ["It only slept."]
 
     def _go_wrong(self):

@@ -11,11 +11,11 @@ from solvers.problem.load import load_problem, parse_problem
 from solvers.problem.problem import Source
 from solvers.progress import Budget, History, Record
 from solvers.recipe import load_recipe
+from study.built_in_spaces import SPACES
 from study.confirmation import Confirmation
 from study.identity import ensure_study
 from study.objective import Result
 from study.plan import Plan, Timing
-from study.space import SPACES
 from study.store.location import resolve_url
 from study.store.records import STEPS, Settings
 from study.store.storage import find_study, open_storage
