@@ -88,11 +88,11 @@ class Sheet:
         self._start = list(islice(below, HEADER_WITHIN))
         self._read, self.units = header.line, [""] * len(header.titles)
         """What a row such as s, K, m/s2 below the header says of each column."""
-        self.first = next(self._rows(chain(self._start)), None)
+        self.first = self._first()
         if self.first and _holds_units([self.first[1][column] for column in used]):
             line, self.units = self.first
             self._start, self._read = self._start[line - header.line :], line
-            self.first = next(self._rows(chain(self._start)), None)
+            self.first = self._first()
         self._lines = chain(self._start, below)
 
     def rows(self) -> Iterator[Row]:
@@ -120,6 +120,11 @@ class Sheet:
         spills.finish()
         if empty:
             raise InputError("it has no rows below its header")
+
+    def _first(self) -> Row | None:
+        """The first row with something in a column that matters."""
+        rows = self._rows(self._start)
+        return next((row for row in rows if any(row[1][i].strip().lower() not in MISSING for i in self._used)), None)
 
     def _rows(self, lines: Iterable[str]) -> Iterator[Row]:
         """Rows as wide as the header, without empty ones, comments and repeats of the header."""

@@ -11,7 +11,9 @@ from solvers.errors import InputError
 
 _DAY = 86_400
 _CLOCK = re.compile(r"(?:(\d+) days?,? )?(\d+):(\d\d(?:\.\d+)?)(?::(\d\d(?:\.\d+)?))?\s*([ap]m)?", re.IGNORECASE)
-_DATE = re.compile(r"\d{1,4}([-./])\d\d?\1\d{2,4}|\d{4}([-./])\d\d?\2\d|\d[-. ]+[A-Za-z]{3}|[A-Za-z]{3}\w*\.? \d")
+_DATE = re.compile(
+    r"\d{1,4}([-./])\d\d?\1\d{2,4}|\d{4}([-./])\d\d?\2\d|\b(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+)
 _ISO = "Write times like 2025-03-14 09:30:00, or as seconds since the start."
 
 

@@ -9,8 +9,13 @@ from solvers.io.spelling import plain
 
 _SI = {"s", "m", "K", "kg", "mol", "A", "V", "N", "Pa", "W", "J", "Hz", "rad", "m/s"}
 _RESPELLED = {
-    r"^(°|º|deg\.?|degrees?|o)?\s*C(elsius)?$": "degC",
-    r"^(°|º|deg\.?|degrees?)\s*F(ahrenheit)?$": "degF",
+    r"^(°|º|deg\.?|degrees?|o)?\s*C(elsius)?$|^°\s*c$": "degC",
+    r"(?i)^min(ute[ns]?|s)?\.?$": "min",
+    r"(?i)^sec(onds?|s)?\.?$": "s",
+    r"(?i)^(hours?|hrs?)\.?$": "h",
+    r"(?i)^days?$": "day",
+    r"(?i)^(years?|yrs?|y)$": "year",
+    r"^(°|º|deg\.?|degrees?)?\s*F(ahrenheit)?$": "degF",
     r"^(°|deg)\s*K$": "K",
     r"\bmu(?=[A-Za-z])": "u",
     "Omega": "ohm",

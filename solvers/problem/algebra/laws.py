@@ -24,7 +24,7 @@ class Law:
         order = np.lexsort(points.T[::-1])
         self.name, self.between, self.points, self.values = name, between, points[order], values[order]
         self.titles = list(titles)
-        """Of the columns of its arguments."""
+        """Of its file's columns, the value's last."""
         self._low, self._width = points.min(axis=0), np.ptp(points, axis=0)
         lines = tuple(np.unique(column) for column in points.T)
         self.breakpoints = lines if math.prod(map(len, lines)) == len(points) else None

@@ -122,8 +122,12 @@ class Calls:
                 f"the table {name} takes {len(law.ranges)} argument{'s' * (len(law.ranges) > 1)}", hint=hint
             )
         given = [written(argument, self._axes) for argument in arguments]
-        if given != law.titles and sorted(given) == sorted(law.titles):
-            raise InputError(f"the table {name} has its arguments in the order {', '.join(law.titles)}")
+        *titles, last = law.titles
+        if given != titles and sorted(given) == sorted(titles):
+            raise InputError(f"the table {name} has its arguments in the order {', '.join(titles)}")
+        if (last in given and last not in titles) or (name in titles and name != last):
+            hint = "Move the column of values to the end."
+            raise InputError(f"the last column of the table {name} is {last}, which looks like an argument", hint=hint)
         excess = tabulated(law, None)(*arguments)
         if excess.is_Number and excess > 1e-9:
             raise InputError(f"{name}({', '.join(f'{float(a):g}' for a in arguments)}) lies outside its table")

@@ -125,6 +125,7 @@ def test_leaving_the_range_counts_only_where_the_table_is_used():
         ("0,0,0,0,1\n1,1,1,1,1\n", "k(x)", "5 columns"),
         ("0,0,1\n1,1,2\n2,2,3\n", "k(x, t)", "on one line"),
         ("t,x,k\n0,0,1\n0,1,1\n1,0,1\n1,1,2\n", "k(x, t)", "in the order t, x"),
+        ("k,x\n1,0\n2,1\n", "k(x)", "looks like an argument"),
         (RAMP, "k(x, t)", "takes 1 argument"),
         (RAMP, "k", r"write k\(\.\.\.\)"),
         (RAMP, "k(3)", "outside its table"),

@@ -52,7 +52,7 @@ def _read(name: str, entry: TableFile, file: ProblemFile, files: Mapping[str, st
         rows[:, index], word = _scaled(rows[:, index], title, unit, name if index == len(titles) - 1 else None, file)
         words.append(word or f"column {index + 1}")
     rows = _distinct(lines, rows)
-    law = Law(name, rows[:, :-1], rows[:, -1], entry.between, [parse_title(title, ()).name for title in titles[:-1]])
+    law = Law(name, rows[:, :-1], rows[:, -1], entry.between, [parse_title(title, ()).name for title in titles])
     law.verify()
     ranges = "; ".join(f"{word} from {low:g} to {high:g}" for word, (low, high) in zip(words, law.ranges, strict=False))
     kind = f"{len(rows):,} {'scattered ' * (law.breakpoints is None)}rows, {entry.between}"

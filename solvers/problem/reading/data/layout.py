@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from solvers.errors import InputError
 from solvers.problem.reading.data.titles import Amount, Title, match, parse_title
 
-_SIGMA = "(?:sigma|sd|std|stdev|stddev)"
+_SIGMA = "(?i:sigma|sd|std|stdev|stddev)"
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class Layout:
             bracketed = name and title.unit.split(" ")[0] == name
             own = re.escape(name)
             pattern = f"{_SIGMA}[_ ]?{own}|{own}[_ ]{_SIGMA}" if name and not bracketed else _SIGMA
-            if found := re.fullmatch(rf"(?:{pattern})(?:\s*/\s*(.+))?", title.name.replace("Sigma", "sigma")):
+            if found := re.fullmatch(rf"(?:{pattern})(?:\s*/\s*(.+))?", title.name):
                 unit = title.unit.removeprefix(name).strip() if bracketed else title.unit
                 return Column(index, name, found[1] or unit, title.at)
         return None

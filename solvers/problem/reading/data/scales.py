@@ -21,7 +21,7 @@ class Scales:
         if wanted := self._units.get(name) or self._assumed.get(name):
             if name in self._units or conversion(unit, wanted) == Conversion():
                 return conversion(unit, wanted)
-        elif is_celsius(unit) or (si := to_si(unit)) == Conversion() or (si and _fits_only_as_it_is(axis, values, si)):
+        elif _may_stay(name, unit, axis, values):
             self._assumed[name] = unit
             return Conversion()
         raise undeclared(name, unit)
@@ -40,6 +40,14 @@ def undeclared(name: str, unit: str) -> InputError:
         hint=f'Add the table [units] with {name} = "{unit}" if it is the same. With another unit there, such as '
         f'"{"s" if name == "t" else "K" if is_celsius(unit) else "the SI unit"}", the column is converted.',
     )
+
+
+def _may_stay(name: str, unit: str, axis: Axis | None, values: Array | None) -> bool:
+    if name == "t" and unit in ("m", "S"):  # Minutes and seconds, not metres and siemens.
+        return unit == "S"
+    if is_celsius(unit) or (si := to_si(unit)) == Conversion():
+        return True
+    return si is not None and _fits_only_as_it_is(axis, values, si)
 
 
 def _fits_only_as_it_is(axis: Axis | None, values: Array | None, si: Conversion) -> bool:
