@@ -10,7 +10,7 @@ from optuna.trial import TrialState
 from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Session
 
-TrialRow = models.TrialModel
+StudyRow, TrialRow = models.StudyModel, models.TrialModel
 CACHE_CALLS = ("_get_trials", "_set_trial_param", "_get_best_trial_id")
 """The private methods of a storage by which Optuna's cache reads and writes it."""
 
@@ -28,7 +28,7 @@ class Rows:
 
     def lock(self) -> None:
         # A write that changes nothing takes the lock on both databases; SQLite has no FOR UPDATE.
-        study = models.StudyModel
+        study = StudyRow
         self.session.execute(update(study).where(study.study_id == self.study_id).values(study_name=study.study_name))
 
     def count(self) -> int:

@@ -18,9 +18,9 @@ from dashboards.server import Access, Dashboard, listen
 from pinnsmith.commands.dashboard import dashboard
 from pinnsmith.pages.dashboard import StudyViews
 from solvers.errors import InputError
+from study.built_in_spaces import SPACES
 from study.identity import ensure_study
 from study.report.summary import summarise
-from study.space import SPACES
 from study.store.records import CodeSettings, Settings
 from study.store.storage import open_storage
 from tests.support.studies import confirm, foreign_study, our_study, trained
