@@ -109,4 +109,6 @@ def _rebuilt(expressions: list[sympy.Expr], library: str) -> Formulas:
 def _constant(node: sympy.Basic) -> Any:
     if isinstance(node, sympy.Tuple):
         return tuple(_constant(part) for part in node.args)
+    if node is sympy.zoo:  # A branch that divides by zero.
+        return np.nan
     return float(node) if isinstance(node, sympy.Expr) else bool(node)

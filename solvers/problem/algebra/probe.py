@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 import sympy
+from numpy.typing import NDArray
 
 from solvers.problem.algebra.calculus import expand, finish
 from solvers.problem.algebra.formula import Formulas
@@ -58,7 +59,7 @@ def is_continuous(expression: sympy.Expr, level: sympy.Expr, points: Array) -> b
     points = np.resize(points, (8 * len(_LADDER), points.shape[1]))
     low, high = np.tile(_LADDER, 8), np.tile(np.roll(_LADDER, -1), 8)
 
-    def positive(at: Array) -> Array:
+    def positive(at: Array) -> NDArray[np.bool_]:
         return evaluate(level, points, given={moved: at}) > 0
 
     start = positive(low)

@@ -6,6 +6,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 import sympy
+from sympy.core.function import FunctionClass
 
 from solvers.problem.algebra.laws import Law
 from solvers.problem.algebra.nodes import number
@@ -73,7 +74,8 @@ class Tabulated(sympy.Function):
 
 def tabulated(law: Law, orders: Orders | None) -> type[Tabulated]:
     key = f"Tabulated_{law.digest}_{'excess' if orders is None else ''.join(map(str, orders))}"
-    return _KINDS.get(key) or _KINDS.setdefault(key, type(Tabulated)(key, (Tabulated,), {"law": law, "orders": orders}))
+    namespace = {"law": law, "orders": orders}
+    return _KINDS.get(key) or _KINDS.setdefault(key, FunctionClass(key, (Tabulated,), namespace))
 
 
 def _node(law: Law, orders: Orders | None, arguments: tuple[sympy.Expr, ...]) -> sympy.Expr:

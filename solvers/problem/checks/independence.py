@@ -21,7 +21,7 @@ def check(operator: Operator) -> None:
     with np.errstate(all="ignore"):
         for equation, jet, coefficient in operator.entries:
             matrices[:, equation, jet.unknown] += operator.values(coefficient, points) * np.prod(waves**jet.orders, 1)
-    matrices = matrices[np.isfinite(matrices).all(axis=(1, 2)) & matrices.any(axis=2).all(axis=1)]
+    matrices = matrices[np.isfinite(matrices).all(axis=(1, 2)) & np.all(np.abs(matrices).sum(axis=2) > 0, axis=1)]
     for axis in (2, 1, 2):
         matrices = matrices / np.maximum(np.abs(matrices).max(axis=axis, keepdims=True, initial=0), 1e-300)
     mixes, sizes, _ = np.linalg.svd(matrices)

@@ -9,7 +9,7 @@ import numpy as np
 from solvers.errors import InputError
 from solvers.problem.algebra.naming import did_you_mean
 from solvers.problem.geometry.shapes.protocol import Mask, Piece, Shape
-from solvers.problem.notation.parser import Cursor
+from solvers.problem.notation.cursor import Cursor
 from solvers.problem.problem import Array
 
 MAX_PARTS = 200

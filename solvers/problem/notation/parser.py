@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import reduce
 from itertools import islice, pairwise
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import sympy
 
@@ -12,11 +12,7 @@ from solvers.errors import InputError
 from solvers.problem.algebra.functions import ONE, ZERO, power, reciprocal, where
 from solvers.problem.algebra.nodes import Choice, bounded, number
 from solvers.problem.algebra.tensors import Value, alike, collapsed, combine, components, each, listed, multiply, scalar
-from solvers.problem.notation.tokens import Token, tokenize
-
-MAX_DEPTH = 40
-
-T = TypeVar("T")
+from solvers.problem.notation.cursor import Cursor
 
 
 class Names(Protocol):
@@ -27,90 +23,6 @@ class Names(Protocol):
     def subscripted(self, operand: Value, subscript: str) -> Value: ...
     def binding(self, function: str, second: str | None) -> AbstractContextManager[None]:
         """Holds while a call's arguments are read. `second` is its second argument, if that is one name."""
-
-
-class Cursor:
-    """A position in a text's tokens."""
-
-    def __init__(self, text: str) -> None:
-        self._tokens, self._index, self._depth = tokenize(text), 0, 0
-
-    @property
-    def next(self) -> Token:
-        return self._tokens[self._index]
-
-    @property
-    def last(self) -> Token:
-        return self._tokens[self._index - 1]
-
-    def take(self, *texts: str) -> str | None:
-        """Step over the next token if it is one of these."""
-        if self.next.text not in texts:
-            return None
-        self._index += 1
-        return self.last.text
-
-    def find(self, *texts: str) -> int | None:
-        """Where the first of these stands ahead, within the present brackets and outside any others."""
-        depth = 0
-        for index in range(self._index, len(self._tokens)):
-            text = self._tokens[index].text
-            if depth == 0 and text in texts:
-                return index
-            if (depth := depth + (text in ("(", "[")) - (text in (")", "]"))) < 0:
-                break
-        return None
-
-    def skip_to(self, *texts: str) -> None:
-        """Go on to the first of these, or else to the end."""
-        self._index = next(index for index in (self.find(*texts), len(self._tokens) - 1) if index is not None)
-
-    def expect(self, text: str) -> None:
-        if not self.take(text):
-            raise self.unexpected(repr(text))
-
-    def name(self, wanted: str) -> str:
-        if self.next.kind != "name":
-            raise self.unexpected(wanted)
-        return str(self.take(self.next.text))
-
-    def end(self) -> None:
-        if self.next.kind != "end":
-            raise self.unexpected("the end")
-
-    def nested(self, read: Callable[[], T]) -> T:
-        self._depth += 1
-        if self._depth > MAX_DEPTH:
-            raise InputError(f"it is nested more than {MAX_DEPTH} deep")
-        result = read()
-        self._depth -= 1
-        return result
-
-    def unexpected(self, wanted: str) -> InputError:
-        found, before = self.next, self.last
-        hint = None
-        if found.text in ("==", "!="):
-            hint = "An equation has one =, and a test uses <, <=, > or >=."
-        elif found.text == "=" and any(token.text == "=" for token in self._tokens[: self._index]):
-            hint = "Write a = b = 0 as two entries."
-        elif found.text == "," and before.kind == "number":
-            hint = "Write decimals with a point: 0.5."
-        elif found.text.startswith("_"):
-            hint = f"Put what is differentiated in brackets: (u^2){found.text}."
-        elif found.text == "|":
-            hint = "Write |a| as abs(a)."
-        elif found.text.lower() in ("for", "when", "in", "if", "along") or found.text in ("At", "AT", "On", "ON"):
-            hint = "A place begins with at or on, and a choice is where(test, a, b)."
-        elif wanted == "'='" and found.text in ("<", "<=", ">", ">="):
-            hint = "For a part of a boundary, name a box in [shapes] and write on NAME."
-        elif found.text in ("at", "on"):
-            hint = "Only conditions and outputs have a place."
-        elif (found.kind in ("name", "number") or found.text == "(") and (before.kind != "sign" or before.text in ")'"):
-            hint = f"Write a product with a star: {before.text}*{found.text}." if self._index else None
-        place = f"found {found.text!r}" if found.text else "the text ends"
-        return InputError(
-            f"expected {wanted}{f' after {before.text!r}' if self._index else ''}, but {place}", hint=hint
-        )
 
 
 class Parser(Cursor):

@@ -149,10 +149,9 @@ class Scope:
     def _refuse_clashes(self) -> None:
         file = self.file
         unknowns = [*file.fields, *(name for name in self.fields.names if name not in self.fields.indices)]
-        tables = {"domain": file.domain, "unknowns": unknowns, "constants": file.constants, "define": file.define}
         seen: dict[str, str] = {}
-        for key, names in (tables | {"infer": file.infer, "tables": file.tables}).items():
-            for name in names:
+        for key in ("domain", "unknowns", "constants", "define", "infer", "tables"):
+            for name in unknowns if key == "unknowns" else getattr(file, key):
                 if name in seen:
                     raise InputError(f"{name} is already declared in {seen[name]}", key=key)
                 if found := split_derivative(name, file.fields, self.axes):

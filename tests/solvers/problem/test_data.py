@@ -49,7 +49,7 @@ def read(*arguments, **fields):
     ],
 )
 def test_a_table_reads_the_same_however_it_was_saved(text):
-    assert read(text).tolist() == CLEAN
+    assert read(text, domain={"t": [0, 2]}).tolist() == CLEAN
 
 
 def test_a_missing_measurement_is_never_zero():
@@ -86,6 +86,7 @@ def test_letter_case_tells_time_from_temperature():
         ("t (min),u\n1,2\n", "gives t in min.*units"),
         ("t,u\nmin,K\n1,2\n", "gives t in min"),
         ("t (m),u\n1,2\n", "gives t in m,"),
+        ("t (s),u\n1,2\n", "gives t in s,"),
         ("t/h,u\n1,2\n", "gives t in h"),
         ("t_ms,u\n1,2\n", "gives t in ms"),
         ("t,u [%]\n1,2\n", "gives u in %"),
@@ -123,7 +124,7 @@ def test_whole_numbers_beside_a_column_of_runs_are_no_spill():
         ("t,u (10^-3 m)", {"u": "m"}, [2, 0.005]),
         ("t,u (W/mK)", {"u": "W/(m*K)"}, [2, 5]),
         ("t,u (cells/well)", {"u": "cells/well"}, [2, 5]),
-        ("t (s),u(t)", {}, [2, 5]),
+        ("t,u(t)", {}, [2, 5]),
     ],
 )
 def test_columns_are_converted_to_the_problems_units(header, units, row):

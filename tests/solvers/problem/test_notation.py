@@ -167,12 +167,24 @@ def test_a_problem_survives_pickling():
 
 
 _ATOMS = st.sampled_from(["u", "u_x", "u_xx", "x", "t", "0", "1", "2.5", "1e200", "1e-200", "pi", "0.5"])
+_GATHERING = ["delta", "mean", "integral", "sym", "curl", "norm", "det", "re"]
 _EXPRESSIONS = st.recursive(
     _ATOMS,
     lambda inner: st.one_of(
         st.builds("({} {} {})".format, inner, st.sampled_from([*"+-*/^<", ">=", "and"]), inner),
-        st.builds("{}({})".format, st.sampled_from([*FUNCTIONS, "dx", "dt", "lap", "grad", "div", "dn", "-"]), inner),
-        st.builds("{}({}, {})".format, st.sampled_from(["min", "max", "atan2", "mod", "dot"]), inner, inner),
+        st.builds(
+            "{}({})".format,
+            st.sampled_from([*FUNCTIONS, "dx", "dt", "lap", "grad", "div", "dn", "-", *_GATHERING]),
+            inner,
+        ),
+        st.builds(
+            "{}({}, {})".format,
+            st.sampled_from(["min", "max", "atan2", "mod", "dot", "u", "outer", "cross"]),
+            inner,
+            inner,
+        ),
+        st.builds("integral({}, x, 0, {})".format, inner, inner),
+        st.builds("[{}, {}]".format, inner, inner),
         st.builds("where({} < {}, {}, {})".format, inner, inner, inner, inner),
     ),
     max_leaves=8,
@@ -230,12 +242,15 @@ _VALUES = st.recursive(
     lambda inner: (
         st.lists(inner, max_size=3)
         | st.dictionaries(
-            st.sampled_from(["x", "u", "s", "box", "polygon", "centre", "radius", "guess"]), inner, max_size=3
+            st.sampled_from(["x", "u", "s", "box", "polygon", "centre", "radius", "guess", "file", "modes"]),
+            inner,
+            max_size=3,
         )
     ),
     max_leaves=6,
 )
 _KEYS = ["periodic", "region", "data", "reference", "constants", "define", "shapes", "infer", "exact", "format"]
+_KEYS += ["complex", "space", "logarithmic", "tables", "guess", "outputs", "units"]
 
 
 @FUZZ

@@ -37,21 +37,19 @@ class Scales:
 def undeclared(name: str, unit: str) -> InputError:
     return InputError(
         f"the file gives {name} in {unit}, and the problem does not say which unit its own {name} has",
-        hint=f'Add the table [units] with {name} = "{unit}" if it is the same. With another unit there, such as '
-        f'"{"s" if name == "t" else "K" if is_celsius(unit) else "the SI unit"}", the column is converted.',
+        hint=f'State it in the table [units]: {name} = "{unit}" if it is the same, or else the other unit, '
+        "to which the column is then converted.",
     )
 
 
 def _may_stay(name: str, unit: str, axis: Axis | None, values: Array | None) -> bool:
-    if name == "t" and unit in ("m", "S"):  # Minutes and seconds, not metres and siemens.
-        return unit == "S"
-    if is_celsius(unit) or (si := to_si(unit)) == Conversion():
-        return True
-    return si is not None and _fits_only_as_it_is(axis, values, si)
-
-
-def _fits_only_as_it_is(axis: Axis | None, values: Array | None, si: Conversion) -> bool:
-    if axis is None or values is None or not np.isfinite(values).any():
+    if name == "t" and unit == "m":  # Minutes, not metres.
         return False
-    reach = (np.nanmax(values) - axis.low) / (axis.high - axis.low)
-    return bool(0.5 <= reach <= 1.001 and si(np.nanmax(values)) > 2 * axis.high > 0)
+    si = Conversion() if is_celsius(unit) else to_si(unit)
+    if si is None or axis is None or values is None or not np.isfinite(values).any():
+        return si == Conversion()
+    length, farthest = axis.high - axis.low, np.nanmax(np.abs(values))
+    if si == Conversion():
+        # Metres, in a problem in centimetres or millimetres, would huddle near zero.
+        return not 0 < farthest <= 0.0101 * length
+    return bool(0.5 <= (np.nanmax(values) - axis.low) / length <= 1.001 and si(farthest) > 2 * axis.high > 0)

@@ -40,7 +40,8 @@ def parse_title(text: str, axes: Sequence[str], free: Sequence[str] = ()) -> Tit
 
     if "=" in text:
         text = re.sub(rf"(?<![A-Za-z0-9])({'|'.join(map(re.escape, axes))})\s*=\s*{_AMOUNT}", take, text)
-    units, bare = [], []
+    units: list[str] = []
+    bare: list[re.Match[str]] = []
     for found in _BRACKETS.finditer(text):
         inside = (found[1] or found[2] or "").strip(" ,;@")
         parts = [part.strip() for part in re.split("[,;]", inside) if part.strip() not in axes]
@@ -50,8 +51,8 @@ def parse_title(text: str, axes: Sequence[str], free: Sequence[str] = ()) -> Tit
         elif parts:
             units.append(unit_in(inside))
     name = _BRACKETS.sub(" ", text).strip(" _,;")
-    if len(free) == 1 and not at and not bare and (found := re.search(rf"(?<![\d.]){_AMOUNT}$", name)):
-        bare, name = [found], name[: found.start()]
+    if len(free) == 1 and not at and not bare and (end := re.search(rf"(?<![\d.]){_AMOUNT}$", name)):
+        bare, name = [end], name[: end.start()]
     at |= {axis: _amount(amount[1], amount[2]) for axis, amount in zip(free, bare, strict=False)}
     if at:
         name = re.sub(r"(?:[\s_,;@]|\bat\b|\band\b)+$", "", name)
