@@ -2,14 +2,15 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from urllib.parse import quote
 
 import optuna
+from matplotlib.figure import Figure
 from optuna.storages import RDBStorage
 
 from dashboards.page import Page
-from dashboards.picture import Picture
+from dashboards.picture import WIDTH, Picture
 from dashboards.table import Table
 from dashboards.views import StudyView
 from solvers.errors import InputError
@@ -85,7 +86,16 @@ class StudyViews:
             return trial_training(self.storage, frozen, objective_of(optuna.Study(study_name, self.storage), 0).name)
         problem, _, kind = name.rpartition(".")
         model = kind in _FIELDS and read_artifact(self.storage, frozen, records.filename(records.MODEL, problem))
-        return self._fields(model)[kind] if model else None
+        return Picture(kind, "", partial(self._draw_field, model, kind)) if model else None
+
+    def _draw_field(self, model: bytes, kind: str) -> Figure:
+        """Or the reason why not, such as a network of the user's own, whose code is never run here."""
+        try:
+            return self._fields(model)[kind].draw()
+        except InputError as error:
+            figure = Figure((WIDTH, 0.6))
+            figure.text(0.01, 0.5, f"No picture of the {kind}: {error}", va="center", wrap=True)
+            return figure
 
     def began(self, study: int) -> str:
         return stamp.began if (stamp := self._stamps.get(study)) else ""

@@ -3,10 +3,9 @@
 from typing import NamedTuple
 
 from optuna.storages import RDBStorage
-from sqlalchemy import column, func, select, table
+from sqlalchemy import func, select, update
 
-_STUDIES = table("studies", column("study_id"), column("study_name"))
-_TRIALS = table("trials", column("study_id"), column("datetime_complete"))
+from study.store.optuna_private import StudyRow, TrialRow
 
 
 class Stamp(NamedTuple):
@@ -16,12 +15,12 @@ class Stamp(NamedTuple):
 
 
 def stamp_of(storage: RDBStorage, study_id: int) -> Stamp | None:
-    began = select(func.min(_TRIALS.c.datetime_complete)).where(_TRIALS.c.study_id == study_id).scalar_subquery()
+    began = select(func.min(TrialRow.datetime_complete)).where(TrialRow.study_id == study_id).scalar_subquery()
     with storage.engine.connect() as connection:
-        row = connection.execute(select(_STUDIES.c.study_name, began).where(_STUDIES.c.study_id == study_id)).first()
+        row = connection.execute(select(StudyRow.study_name, began).where(StudyRow.study_id == study_id)).first()
     return None if row is None else Stamp(row[0], str(row[1] or ""))
 
 
 def rename_study(storage: RDBStorage, study_id: int, name: str) -> None:
     with storage.engine.begin() as connection:
-        connection.execute(_STUDIES.update().where(_STUDIES.c.study_id == study_id).values(study_name=name))
+        connection.execute(update(StudyRow).where(StudyRow.study_id == study_id).values(study_name=name))

@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import socket
 import subprocess
 import sys
@@ -23,6 +24,7 @@ from study.identity import ensure_study
 from study.report.summary import summarise
 from study.store.records import CodeSettings, Settings
 from study.store.storage import open_storage
+from tests.support import own_code
 from tests.support.studies import confirm, foreign_study, our_study, trained
 
 
@@ -241,6 +243,14 @@ def test_own_functions_and_studies_of_work_or_of_several_problems_are_named_and_
     assert work["best_trials"][0]["captions"] == ["error = 0.01", "work = 10"] and "Pareto" in work["note"]["ours"]
     note = StudyViews(storage).trial_note(2, 5, ["my plate.model.safetensors", "rod.model.safetensors"])
     assert "(/pictures/2/5/my%20plate.solution.png)" in note and "## rod" in note
+
+
+def test_a_network_whose_code_is_not_here_gives_the_reason_in_place_of_its_picture(sqlite_url, tmp_path):
+    shutil.copy(own_code.__file__, tmp_path)
+    (tmp_path / "recipe.toml").write_text('network = "own_code.py:Net"\npoints = 64')
+    our_study(sqlite_url, 1, model=trained("duffing", tmp_path / "recipe.toml").model.to_bytes())
+    picture = StudyViews(open_storage(sqlite_url)).trial_picture(1, 1, "solution")
+    assert "own_code.py" in picture.draw().texts[0].get_text()
 
 
 def test_a_missing_database_and_a_taken_port_are_named(sqlite_url):
