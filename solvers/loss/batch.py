@@ -10,7 +10,6 @@ from solvers.compute.work import Meter
 from solvers.loss.chunks import Summands
 from solvers.loss.sums import Sums
 from solvers.loss.terms import Rows
-from solvers.model.constants import inferred_values  # noqa: F401
 from solvers.model.frame import Frame
 from solvers.network.protocol import Network
 from solvers.problem.problem import Array
@@ -37,8 +36,8 @@ class Batch(Sums):
 def _summands(rows: Rows, weights: Array) -> Summands:
     factors, sides = zip(*rows.term.sides(rows), strict=True)
     if len(factors) == 1:
-        return Summands(rows.term.residual, rows.sites, sides[0], factors[0] * weights, len(rows))
+        return Summands(rows.term.residual, rows.sites, sides[0], factors[0] * weights, len(rows), before=rows.before)
     owners = np.repeat(np.arange(len(rows)), len(factors))
     interleaved = np.stack(sides, axis=-1).reshape(-1, len(owners))
     weights = np.outer(weights, factors).ravel()
-    return Summands(rows.term.residual, rows.sites.take(owners), interleaved, weights, len(rows), owners)
+    return Summands(rows.term.residual, rows.sites.take(owners), interleaved, weights, len(rows), owners, rows.before)

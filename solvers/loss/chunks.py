@@ -1,6 +1,6 @@
 """Points made ready for the network, in chunks that fit a cache."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,12 +8,15 @@ import sympy
 import torch
 from torch import Tensor
 
-from solvers.integrals.sites import Sites
 from solvers.loss.residual import Residual
 from solvers.model.frame import Frame, Inputs
 from solvers.network.jets import Jets
-from solvers.problem.algebra.symbols import switch_symbol
+from solvers.problem.algebra.symbols import Jet, switch_symbol
+from solvers.problem.integrals.sites import Sites
 from solvers.problem.problem import Array
+
+Fields = Callable[[Array, Jet], Array]
+"""One derivative of one field at some points."""
 
 _MOST_COMBINED = 2048
 """Points in a chunk whose rows combine them: each needs a column of the Jacobian for a while."""
@@ -31,17 +34,19 @@ class Summands:
     rows: int
     owners: np.ndarray | None = None
     """The row of each point, in rising order; None where each point is a row."""
+    before: Fields | None = None
 
     def __len__(self) -> int:
         return len(self.weights)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Segment:
     residual: Residual
     sites: Sites
     columns: slice
     fixed: dict[sympy.Symbol, Tensor]
+    before: Fields | None
 
 
 @dataclass(frozen=True)
@@ -86,7 +91,8 @@ def chunks_of(
             sites = part.sites.take(span)
             fixed = fixed_parts(part.residual, sites.known, part.sides[:, span])
             columns, start = slice(start, start + len(sites)), start + len(sites)
-            segments.append(Segment(part.residual, sites, columns, {name: tensor(fixed[name]) for name in fixed}))
+            tensors = {symbol: tensor(values) for symbol, values in fixed.items()}
+            segments.append(Segment(part.residual, sites, columns, tensors, part.before))
         points = np.concatenate([each.sites.points for each in segments])
         inputs = frame.prepare(points, np.hstack([part.sides[:, span] for part, span, _ in run]), jets, dtype, device)
         weights = tensor(np.concatenate([part.weights[span] for part, span, _ in run]))

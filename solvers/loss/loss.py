@@ -8,10 +8,11 @@ from torch import Tensor
 
 from solvers.compute.work import Meter, host_cost
 from solvers.loss.batch import Batch
+from solvers.loss.chunks import Fields
 from solvers.loss.partition import Partition
 from solvers.loss.sampling import Sampler
 from solvers.loss.scaling import Balance
-from solvers.loss.terms import Fields, Rows, Term, row_counts, terms_of
+from solvers.loss.terms import Rows, Term, row_counts, terms_of
 from solvers.network.protocol import Network
 from solvers.problem.problem import Array
 
@@ -53,12 +54,6 @@ class Loss:
         assert self._scored is not None
         self.batch, self._scored = self.batch_of(self.adapt(*self._scored[1:])), None
 
-    def validate(self, weights: Tensor, redraw: bool = False) -> float:
-        score = self.score(weights)
-        if redraw:
-            self.redraw(weights)
-        return score
-
     def raise_precision(self) -> bool:
         """Ask for float64 from the next draw on. True if that is a change."""
         changed = self.free_precision and self.dtype != torch.float64
@@ -75,7 +70,7 @@ class Loss:
             self.redraw(weights)
         return crowded
 
-    def pool(self, factor: int, dense: int = 0) -> Batch:
+    def pool(self, factor: int) -> Batch:
         """Fresh points, `factor` times as many as are in use."""
         spent = self.sampler.work
         rows = [

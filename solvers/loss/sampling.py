@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 from scipy.stats import qmc
@@ -102,9 +102,6 @@ class Sampler:
         chosen = self._marks(chance, count)
         return chosen, chance[chosen]
 
-    def rows(self, frame: Frame, term: Any, count: int, before: Any) -> Any:
-        return term.draw(self, count, before)
-
     def _marks(self, expected: Array, count: int) -> np.ndarray:
         """Evenly spaced marks along rows that lie cell by cell, or in Sobol's order, keep a choice spread."""
         return np.searchsorted(np.cumsum(expected), self.rng.random() + np.arange(count)).clip(max=len(expected) - 1)
@@ -130,7 +127,7 @@ class Sampler:
         if start:
             even = even * (np.arange(even.shape[1]) != time)
         points, normals, keep = patch.mapped(to_place(frame, even))
-        self.work += host_cost(4 * len(even) * patch.effort[0], 6 * patch.effort[1])
+        self.work += host_cost(2 * len(even) * patch.effort[0], 3 * patch.effort[1])
         if time is not None and frame.box[time] != frame.problem.box[time] and not start:
             keep &= (frame.box[time][0] <= points[:, time]) & (points[:, time] <= frame.box[time][1])
         return points, normals, keep
@@ -206,9 +203,3 @@ def _summed(points: Array, boxes: Array, values: Array) -> Array:
         rows, held = np.nonzero(inside)
         np.add.at(sums, first + rows, values[held])
     return sums
-
-
-def __getattr__(name: str) -> Any:
-    if name not in ("Rows", "row_counts"):
-        raise AttributeError(name)
-    return getattr(__import__("importlib").import_module("solvers.loss.terms"), name)

@@ -34,7 +34,7 @@ def linearised(
     sides: Array | None = None,
 ) -> tuple[Array, dict[Jet, Array]]:
     """A residual and its slope in each jet, about the offsets plus `state`."""
-    residual = rows.term.residual
+    residual = rows.term.likeness
     sides = rows.term.sides(rows)[0][1] if sides is None else sides
     values: dict[sympy.Symbol, object] = dict(fixed_parts(residual, rows.sites.known, sides))
     values |= {symbol: np.float64(constants[index]) for symbol, index in residual.inferred.items()}
@@ -59,7 +59,7 @@ class Balance:
         sides = rows.term.sides(rows)[0][1]
         strength = self._strength(rows, sides)
         # A missed flux moves the field most in the weakest material, wherever it was missed.
-        if switches := rows.term.residual.materials:
+        if switches := rows.term.likeness.materials:
             settings = _materials(len(switches))
             elsewhere = np.zeros((len(sides), len(settings), 1, 1))
             elsewhere[switches, :, 0, 0] = settings.T
@@ -73,13 +73,11 @@ class Balance:
 
     def cost(self, rows: Rows) -> float:
         """The counted work that switches add to weighing the rows."""
-        switches, materials = len(self.frame.problem.switches), len(rows.term.residual.materials)
-        return host_cost(
-            len(rows) * (switches + 12 * materials * (4 + materials)), 8 * switches + 100 * bool(materials)
-        )
+        switches, materials = len(self.frame.problem.switches), len(rows.term.likeness.materials)
+        return host_cost(len(rows) * (switches + 4 * materials * (4 + materials)), 8 * switches + 30 * bool(materials))
 
     def _strength(self, rows: Rows, sides: Array) -> Array:
-        jets = rows.term.residual.jets.values()
+        jets = rows.term.likeness.jets.values()
         sizes = {jet: self.frame.scales[jet.unknown] * jet_size(self.frame, jet) for jet in jets}
         _, slopes = linearised(self.frame, rows, self.constants, {jet: sizes[jet] * _STATES for jet in jets}, sides)
         square = sum((np.square(slopes[jet] * sizes[jet]) for jet in jets), np.zeros_like(_STATES))
@@ -120,12 +118,12 @@ def _offset(frame: Frame, samples: Sequence[Rows], constants: Sequence[float], u
     direct: list[float] = []
     mixed: list[float] = []
     for rows in samples:
-        jets = rows.term.residual.jets.values()
+        jets = rows.term.likeness.jets.values()
         if rows.term.governs or value not in jets or {j.unknown for j in jets} != {unknown}:
             continue
         level = np.ones(len(rows))
         with np.errstate(all="ignore"):
-            for _ in range(40 if rows.term.residual.nonlinear else 2):
+            for _ in range(40 if rows.term.likeness.nonlinear else 2):
                 miss, slopes = linearised(
                     replace(frame, offsets=(0.0,) * len(frame.scales)), rows, constants, {value: level}
                 )
@@ -162,7 +160,7 @@ def wavenumbers(frame: Frame, samples: Sequence[Rows], constants: Sequence[float
                     found[axis] = np.fmax(
                         found[axis], np.sqrt(max(0, np.nan_to_num(square, posinf=0))) * frame.half[axis]
                     )
-            if axis in rows.term.place.fixed or not rows.term.residual.fixed_symbols:
+            if axis in rows.term.place.fixed or not rows.term.likeness.fixed_symbols:
                 continue
             lines = rows.take(np.repeat(np.arange(min(3, len(rows))), along))
             lines.points[:, axis] = np.resize(np.linspace(low, high, along), len(lines))

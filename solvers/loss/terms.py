@@ -1,23 +1,29 @@
 """The terms of the loss. Each is one residual on one place, and knows how to draw and weigh its own rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import ClassVar
+from functools import cached_property
+from typing import ClassVar, cast
 
 import numpy as np
 
-from solvers.integrals.sites import Sites
+from solvers.loss.chunks import Fields
 from solvers.loss.focus import Foci, Focus
+from solvers.loss.likeness import local_likeness, sharing_sums
+from solvers.loss.links import Reach
 from solvers.loss.partition import Partition
 from solvers.loss.residual import TARGET, Residual, compiled
 from solvers.loss.sampling import Draw, Sampler, evened
 from solvers.model.frame import INWARD, Frame, sides_of
-from solvers.problem.algebra.symbols import Jet, jet_symbol, jets_in
+from solvers.model.piece import Piece
+from solvers.problem.algebra.symbols import Jet, jet_symbol, jets_in, varies_with
+from solvers.problem.geometry.places import Patch
+from solvers.problem.integrals.sites import Sites
+from solvers.problem.nonlocals import Integral
 from solvers.problem.problem import Array, Place, Problem
 
-Fields = Callable[[Array, Jet], Array]
-
 _FEWEST_ON_A_PLACE = 16
+_THINNING = 12
 _MEASUREMENTS_AT_ONCE = 4096
 
 
@@ -33,6 +39,8 @@ class Rows:
     """How much of the term's mean square each row stands for."""
     focused: np.ndarray | None = None
     """Which rows were sent to something small, if any were."""
+    before: Fields | None = None
+    """The fields of all the windows before, which a delay or an integral over history may read."""
 
     def __len__(self) -> int:
         return len(self.points)
@@ -44,7 +52,8 @@ class Rows:
     def take(self, chosen: "np.ndarray | slice", shares: Array | None = None) -> "Rows":
         shares = self.shares[chosen] if shares is None else shares
         focused = None if self.focused is None else self.focused[chosen]
-        return Rows(self.term, self.points[chosen], self.normals[chosen], self.targets[chosen], shares, focused)
+        points, normals, targets = self.points[chosen], self.normals[chosen], self.targets[chosen]
+        return Rows(self.term, points, normals, targets, shares, focused, self.before)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +68,6 @@ class Term:
     """What a handover or a measurement gives the value of."""
     frame: Frame = field(kw_only=True, repr=False)
 
-    kind: ClassVar[str] = "condition"
     governs: ClassVar[bool] = False
     """Whether it is one of the equations."""
     measured: ClassVar[bool] = False
@@ -68,6 +76,12 @@ class Term:
     """Whether its targets come from the window before."""
     one_sided: ClassVar[bool] = True
     """Whether a row is the residual at a single point."""
+
+    @cached_property
+    def likeness(self) -> Residual:
+        """A residual of about the same size that needs no other points, to weigh the rows by."""
+        residual = self.residual
+        return compiled(local_likeness(self.frame.problem, residual.expression)) if residual.nonlocals else residual
 
     def count(self, points: int, equations: int, others: int) -> int:
         """Its rows, where the equations share `points`: as dense a cover of its place as theirs."""
@@ -80,8 +94,8 @@ class Term:
     def draw(
         self, sampler: Sampler, count: int, before: Fields | None = None, partition: Partition | None = None
     ) -> Rows:
-        """`before` gives the fields of the window that hands over, and `partition` is what `partition` gave."""
-        return self._rows(sampler.draw(self.frame, self.place, count, self.focus))
+        """`before` gives the fields of the windows before, and `partition` is what `partition` gave."""
+        return self._rows(sampler.draw(self.frame, self.place, count, self.focus), before)
 
     def masses(self, rows: Rows, residuals: Array) -> Array:
         """How much each row of a pool deserves to be trained on: half by its share, half by its weighted residual."""
@@ -102,26 +116,37 @@ class Term:
         inside = rows.points - INWARD * rows.normals * self.frame.half
         return [(1.0, sides_of(self.frame.problem, inside, self.frame.box))]
 
-    def _rows(self, draw: Draw, targets: Array | None = None) -> Rows:
+    def inherited(self, rows: Rows, piece: Piece, samples: Fields) -> Array:
+        """[rows, k]: how its residuals change with k samples of the error of the windows before."""
+        if not (self.residual.nonlocals and self.one_sided):
+            return np.zeros((len(rows), 1))
+        return Reach(piece, rows.before).inherited(self.residual.expression, rows.sites, samples)
+
+    def _rows(self, draw: Draw, before: Fields | None, targets: Array | None = None) -> Rows:
         targets = np.zeros(len(draw.points)) if targets is None else targets
-        return Rows(self, draw.points, draw.normals, targets, draw.shares, draw.focused)
+        points = sharing_sums(self.frame.problem, self.residual, self.place, draw.points)
+        return Rows(self, points, draw.normals, targets, draw.shares, draw.focused, before)
 
 
 class Equation(Term):
-    kind, governs = "equation", True
+    governs = True
 
     def count(self, points: int, equations: int, others: int) -> int:
-        return max(_FEWEST_ON_A_PLACE, points // equations)
+        """Fewer where each row has an integral of its own."""
+        entries, axes = self.frame.problem.nonlocals, len(self.frame.box)
+        own = (s for s, index in self.residual.nonlocals.items() if isinstance(entries[index], Integral))
+        dear = any(len(varies_with(symbol)) == axes for symbol in own)
+        return max(_FEWEST_ON_A_PLACE, points // equations // (max(2, _THINNING // axes**2) if dear else 1))
 
     def draw(
         self, sampler: Sampler, count: int, before: Fields | None = None, partition: Partition | None = None
     ) -> Rows:
         if partition is None:
-            return super().draw(sampler, count)
-        return self._rows(sampler.follow(self.frame, partition, count, self.focus))
+            return super().draw(sampler, count, before)
+        return self._rows(sampler.follow(self.frame, partition, count, self.focus), before)
 
-    def partition(self, rows: Rows, masses: Array) -> Partition:
-        return Partition.of(evened(self.frame, rows.points), masses)
+    def partition(self, rows: Rows, masses: Array) -> Partition | None:
+        return None if cast(Patch, self.place).ball else Partition.of(evened(self.frame, rows.points), masses)
 
     def emphasis(self, equations: float, measurements: float) -> float:
         return equations
@@ -132,7 +157,7 @@ class Interface(Term):
     """A row is the difference between the two sides of a switch."""
 
     switch: int = 0
-    kind, one_sided = "interface", False
+    one_sided = False
 
     def sides(self, rows: Rows) -> list[tuple[float, Array]]:
         ((_, sides),) = super().sides(rows)
@@ -141,17 +166,21 @@ class Interface(Term):
 
 
 class Handover(Term):
-    kind, handed_over = "handover", True
+    handed_over = True
 
     def draw(
         self, sampler: Sampler, count: int, before: Fields | None = None, partition: Partition | None = None
     ) -> Rows:
         draw = sampler.draw(self.frame, self.place, count, self.focus, start=True)
-        return self._rows(draw, before(draw.points, self.jet) if before and self.jet else None)
+        return self._rows(draw, before, before(draw.points, self.jet) if before and self.jet else None)
+
+    def inherited(self, rows: Rows, piece: Piece, samples: Fields) -> Array:
+        assert self.jet
+        return -samples(rows.points, self.jet)
 
 
 class Measurements(Term):
-    kind, measured = "data", True
+    measured = True
 
     def count(self, points: int, equations: int, others: int) -> int:
         return max(points, _MEASUREMENTS_AT_ONCE)
@@ -228,10 +257,5 @@ def field_rows(frame: Frame, jet: Jet, points: Array) -> Rows:
 
 
 def _given(kind: type[Term], frame: Frame, jet: Jet) -> Term:
-    text = f"the {kind.kind} of {frame.problem.unknowns[jet.unknown]}"
+    text = f"the {kind.__name__.lower()} of {frame.problem.unknowns[jet.unknown]}"
     return kind(text, compiled(jet_symbol(*jet) - TARGET), frame.problem.interior, jet=jet, frame=frame)
-
-
-def given_term(kind: str, problem: Problem, jet: Jet) -> Term:
-    frame = Frame(problem, problem.box, (), ())
-    return _given(Measurements if kind == "data" else Handover, frame, jet)

@@ -1,5 +1,6 @@
 """A trained model: its problem and one local model for each window of time."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Generic, TypeVar
 
@@ -11,7 +12,9 @@ from solvers.model.local import LocalModel
 from solvers.network.jets import Jets, jets_for
 from solvers.network.known import coordinates
 from solvers.problem.algebra.formula import Formulas
-from solvers.problem.algebra.symbols import Orders, inferred_symbol, jets_in, switch_symbol
+from solvers.problem.algebra.symbols import Jet, Orders, inferred_symbol, jets_in, nonlocals_in, switch_symbol
+from solvers.problem.integrals.evaluator import Evaluator
+from solvers.problem.integrals.sites import Sites
 from solvers.problem.problem import Array, Problem
 from solvers.user_code import Code
 
@@ -79,6 +82,15 @@ class Model(Generic[Local]):
             out[..., owner == index] = self.pieces[index].jets(points[owner == index], jets)
         return out
 
+    def fields(self, points: Array, wanted: Sequence[Jet]) -> list[Array]:
+        """Some derivatives of some of the unknowns."""
+        jets = jets_for(jet.orders for jet in wanted)
+        values = self.jets(points, jets)
+        return [values[jet.unknown, jets.channel[jet.orders]] for jet in wanted]
+
+    def field(self, points: Array, jet: Jet) -> Array:
+        return self.fields(points, [jet])[0]
+
     def values(self, points: Array, orders: Orders | None = None) -> Array:
         """The unknowns, or one derivative of each: [points, unknowns]."""
         orders = tuple(orders or (0,) * len(self.problem.axes))
@@ -87,10 +99,10 @@ class Model(Generic[Local]):
 
     def state(self, points: Array) -> dict:
         """The value of every symbol that the equations use."""
-        used = jets_in(*(equation.residual for equation in self.problem.equations))
-        jets = jets_for(jet.orders for jet in used.values())
-        fields = self.jets(points, jets)
-        values = coordinates(points) | {s: fields[jet.unknown, jets.channel[jet.orders]] for s, jet in used.items()}
+        residuals, sites = [each.residual for each in self.problem.equations], Sites(points, np.zeros_like(points))
+        used, evaluator = jets_in(*residuals), Evaluator(self.problem, self.fields, list(self.inferred.values()))
+        values = coordinates(points) | {each: evaluator.expand(each, sites).values for each in nonlocals_in(*residuals)}
+        values |= dict(zip(used, self.fields(points, list(used.values())), strict=True)) if used else {}
         values |= {switch_symbol(index): side for index, side in enumerate(sides_of(self.problem, points))}
         return values | {inferred_symbol(i): np.float64(value) for i, value in enumerate(self.inferred.values())}
 

@@ -18,6 +18,7 @@ from solvers.problem.algebra.tensors import scalar
 from solvers.problem.catalogue import built_in
 from solvers.problem.checks import checked
 from solvers.problem.dictionaries import as_text
+from solvers.problem.geometry.meshes.reading import mesh_text
 from solvers.problem.overrides import with_constants
 from solvers.problem.problem import Problem, Source
 from solvers.problem.reading.build import build, open_scope
@@ -56,7 +57,7 @@ def read_source(problem: str | Path | Mapping[str, Any]) -> Source:
     for sheet in file.sheets:
         if sheet.key not in files:
             files[sheet.key] = table_text(_beside(folder, sheet.file), sheet.sheet)
-    return Source(name, text, files)
+    return Source(name, text, files | {mesh: mesh_text(_beside(folder, mesh)) for mesh in _meshes(file)})
 
 
 def input_files(problem: Statement) -> list[Path]:
@@ -83,7 +84,11 @@ def expression_of(problem: Problem, text: str) -> sympy.Expr:
 
 
 def _named(file: ProblemFile) -> list[str]:
-    return [sheet.file for sheet in file.sheets]
+    return [*(sheet.file for sheet in file.sheets), *_meshes(file)]
+
+
+def _meshes(file: ProblemFile) -> list[str]:
+    return list(dict.fromkeys(name for entry in file.shapes.values() for name in entry.files()))
 
 
 def _beside(folder: Path, name: str) -> Path:

@@ -11,12 +11,13 @@ import torch
 from solvers.compute.work import Meter
 from solvers.loss.loss import Loss
 from solvers.loss.sampling import Sampler
-from solvers.loss.scaling import Balance, first_guess, wavenumbers
-from solvers.loss.terms import Fields, Rows, row_counts, terms_of
+from solvers.loss.scaling import Balance, wavenumbers
+from solvers.loss.survey import survey, surveyed_rows
 from solvers.model.constants import with_constants
 from solvers.model.frame import Frame
 from solvers.model.lift import built_in_conditions
 from solvers.model.local import Box
+from solvers.model.model import Model
 from solvers.model.piece import Piece
 from solvers.model.singular.fronts import fronts_of
 from solvers.model.singular.wedges import jumps_of, wedges_of
@@ -46,22 +47,6 @@ class Start(NamedTuple):
     """The largest first-layer weight that a new unit should give each feature."""
 
 
-def survey(problem: Problem, box: Box, sampler: Sampler, before: Fields | None) -> tuple[Frame, Array]:
-    """What the statement alone tells: a frame with offsets and scales, and a wavenumber for each axis."""
-    count, logarithmic = len(problem.unknowns), tuple(i for i, axis in enumerate(problem.axes) if axis.logarithmic)
-    frame = Frame(problem, box, (0.0,) * count, (1.0,) * count, logarithmic=logarithmic)
-    samples, constants = _samples(frame, sampler, before), [constant.guess for constant in problem.inferred]
-    frame = first_guess(frame, samples, constants)
-    return frame, wavenumbers(frame, samples, constants)
-
-
-def _samples(frame: Frame, sampler: Sampler, before: Fields | None) -> list[Rows]:
-    terms = terms_of(frame)
-    counts = row_counts(terms, _PILOT_POINTS)
-    samples = [term.draw(sampler, count, before) for term, count in zip(terms, counts, strict=True)]
-    return [rows for rows in samples if len(rows) and rows.term.one_sided]
-
-
 class Builder:
     def __init__(self, problem: Problem, recipe: Recipe, sampler: Sampler, device: torch.device, meter: Meter) -> None:
         self.problem, self.recipe, self.sampler, self.device, self.meter = problem, recipe, sampler, device, meter
@@ -70,7 +55,7 @@ class Builder:
         soft = recipe.conditions == "soft" or self._foreseen.get("jumps")
         self._built_in = () if soft else built_in_conditions(problem)
 
-    def start(self, box: Box, width: int, before: Piece | None, guess: Guess | None = None) -> Start:
+    def start(self, box: Box, width: int, before: Model | None, guess: Guess | None = None) -> Start:
         """It resembles `guess`, which for a first window is by default the file's."""
         guess = guess or (None if before else stated_guess(self.problem))
         frame, waves = self.framed(box, self.sampler, before)
@@ -86,13 +71,13 @@ class Builder:
     def candidate(self, like: Piece, constants: Sequence[float], frequency: float) -> Start:
         """As `start`, in a frame that is known, from these values of the inferred constants."""
         frame, rng = like.frame, self.sampler.rng
-        waves = wavenumbers(frame, _samples(frame, self.sampler, None), constants)
+        waves = wavenumbers(frame, surveyed_rows(frame, self.sampler, None), constants)
         fourier, scale = self.first_layer(frame, waves, frequency)
         network = frame.restricted(network_for(self.recipe, like.network.sizes, fourier, rng))
         weights = with_constants(self.problem, network.initial(scale, rng), constants)
         return Start(Piece(frame, network, weights.to(self.device)), scale)
 
-    def framed(self, box: Box, sampler: Sampler, before: Piece | None) -> tuple[Frame, Array]:
+    def framed(self, box: Box, sampler: Sampler, before: Model | None) -> tuple[Frame, Array]:
         """The surveyed frame with all its features and built-in conditions, and a wavenumber for each axis."""
         frame, waves = survey(self.problem, box, sampler, before.field if before else None)
         periodic = [wave for wave, axis in zip(waves, self.problem.axes, strict=True) if axis.periodic]
@@ -120,7 +105,7 @@ class Builder:
         return piece if values is None else imitating(piece, points, values, self.meter)
 
     def _rescaled(
-        self, frame: Frame, fourier: bool, scale: Array, before: Piece | None, points: Array, guessed: Array | None
+        self, frame: Frame, fourier: bool, scale: Array, before: Model | None, points: Array, guessed: Array | None
     ) -> Frame:
         """Dominant balance can be far off, so a tiny network is fitted roughly, and its fields are measured."""
         first, fields = np.array(frame.scales), before.field if before else None

@@ -8,6 +8,7 @@ import sympy
 from solvers.loss.terms import time_orders
 from solvers.network.known import flips
 from solvers.problem.features import features_of
+from solvers.problem.integrals.history import echoes, reads_the_future
 from solvers.problem.problem import Problem
 from solvers.training.spans import BUDGET_SHARE, HOPELESS, Attempt, Course, Plan, next_plan
 from solvers.training.trainer import Trainer
@@ -24,7 +25,8 @@ def can_march(problem: Problem) -> bool:
     if time is None or problem.axes[time].periodic or problem.data is not None or not any(time_orders(problem)):
         return False
     start = problem.axes[time].low
-    return all(condition.place.fixed.get(time, start) == start for condition in problem.conditions)
+    given_at_start = all(condition.place.fixed.get(time, start) == start for condition in problem.conditions)
+    return given_at_start and not reads_the_future(problem)
 
 
 def _levels(problem: Problem) -> list[sympy.Expr]:
@@ -32,7 +34,7 @@ def _levels(problem: Problem) -> list[sympy.Expr]:
     equations = sympy.Tuple(*(equation.residual for equation in problem.equations))
     tests = [test.lhs - test.rhs for test in equations.atoms(sympy.core.relational.Relational)]
     teeth = [sympy.sin(sympy.pi * step.args[0]) for step in equations.atoms(sympy.floor)]
-    return [*(switch.level for switch in problem.switches), *tests, *teeth]
+    return [*(switch.level for switch in problem.switches), *tests, *teeth, *echoes(problem)]
 
 
 def _breaks(problem: Problem, time: int) -> tuple[float, ...]:

@@ -7,13 +7,14 @@ import numpy as np
 
 from solvers.errors import InputError
 from solvers.loss.sampling import Sampler
+from solvers.loss.survey import survey
 from solvers.model.constants import with_constants
 from solvers.model.frame import Frame
 from solvers.model.local import LocalModel
 from solvers.model.model import Model
 from solvers.model.piece import Piece
 from solvers.problem.problem import Array, Problem
-from solvers.training.builder import Start, survey
+from solvers.training.builder import Start
 from solvers.training.trainer import Trainer
 from solvers.training.window import Window
 
@@ -74,8 +75,8 @@ def _kept(trainer: Trainer, model: Model, index: int, before: Window | None) -> 
     # The same points for both problems, so that the frame changes only as far as the statement has.
     sampler = partial(Sampler, len(problem.axes))
     box = tuple(span if span and axis == problem.time else ends for axis, ends in enumerate(problem.box))
-    new, waves = trainer.builder.framed(box, sampler(np.random.default_rng(0)), before.best if before else None)
-    handed = model.pieces[index - 1].field if index else None
+    new, waves = trainer.builder.framed(box, sampler(np.random.default_rng(0)), before.so_far if before else None)
+    handed = Model(model.pieces[:index]).field if index else None
     old, _ = survey(model.problem, piece.box, sampler(np.random.default_rng(0)), handed)
     ratios, own = np.divide(new.scales, old.scales), piece.frame
     offsets = new.offsets + ratios * np.subtract(own.offsets, old.offsets)

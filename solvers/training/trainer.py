@@ -70,7 +70,7 @@ class Trainer:
     ) -> Start:
         """For a window after `before`; without a span of time, for the whole domain."""
         box = tuple(span if span and axis == self.problem.time else ends for axis, ends in enumerate(self.problem.box))
-        return self.builder.start(box, width, before.best if before else None, guess)
+        return self.builder.start(box, width, before.so_far if before else None, guess)
 
     def window(self, start: Start, before: Window | None = None, near: bool = False, **options: Any) -> Window:
         """In the recipe's last phase. `options` replace those of the same names, where the phase has them.
@@ -93,7 +93,7 @@ class Trainer:
         before = windows[0].before
         pieces = [window.best for window in windows]
         most = affordable_directions(pieces, self.clock.work_left() / 2)
-        return estimate_error(pieces, self.sampler, self.clock, before.best if before else None, most=most)
+        return estimate_error(pieces, self.sampler, self.clock, before.so_far if before else None, most=most)
 
     def fit(self, window: Window, steps: int | None = None, until: float = 1.0, shown_as: str = "") -> bool:
         """Run a window's phase for some steps, or until a share of the budget is used. False if the phase gave up."""

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from solvers.loss.loss import Loss
 from solvers.loss.scaling import Balance
+from solvers.model.model import Model
 from solvers.model.piece import Piece
 from solvers.phases.protocol import Phase, Stage, Step
 from solvers.problem.algebra.symbols import Jet
@@ -37,8 +38,17 @@ class Window:
         precision = builder.recipe.precision
         self._prepare(torch.float64 if precision == "float64" or (precise and precision == "auto") else torch.float32)
 
+    @property
+    def so_far(self) -> Model[Piece]:
+        """The best pieces of the windows up to this one."""
+        pieces, window = [self.best], self
+        while window.before:
+            window = window.before
+            pieces.append(window.best)
+        return Model(tuple(reversed(pieces)))
+
     def field(self, points: Array, jet: Jet) -> Array:
-        return self.best.field(points, jet)
+        return self.so_far.field(points, jet)
 
     def begin(self, method: str, phase: Phase, stage: Stage) -> None:
         """From now on the steps are this phase's."""

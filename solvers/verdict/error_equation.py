@@ -19,6 +19,7 @@ from solvers.loss.loss import Loss
 from solvers.loss.sampling import Sampler
 from solvers.loss.scaling import DATA_WEIGHT, Balance
 from solvers.loss.terms import Rows, field_rows
+from solvers.model.model import Model
 from solvers.model.piece import Piece
 from solvers.problem.algebra.symbols import Jet
 from solvers.problem.problem import Array
@@ -84,7 +85,7 @@ class ErrorEquation:
     def __init__(
         self,
         piece: Piece,
-        before: Piece | None,
+        before: Model | None,
         sampler: Sampler,
         meter: work.Meter,
         most: int = MOST_DIRECTIONS,
@@ -178,7 +179,7 @@ class ErrorEquation:
         return taken, np.vstack(places)
 
 
-def correct(piece: Piece, before: Piece | None, sampler: Sampler, meter: work.Meter) -> Corrections:
+def correct(piece: Piece, before: Model | None, sampler: Sampler, meter: work.Meter) -> Corrections:
     """The first-order correction alone."""
     equation = ErrorEquation(piece, before, sampler, meter)
     return equation.corrections(equation.residuals[:, None])

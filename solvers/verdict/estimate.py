@@ -10,6 +10,7 @@ from torch import Tensor
 
 from solvers.compute import work
 from solvers.compute.least_squares import DenseLeastSquares, Solver
+from solvers.loss.chunks import Fields
 from solvers.loss.sampling import Sampler
 from solvers.model.model import Model
 from solvers.model.piece import Piece
@@ -32,7 +33,7 @@ def estimate_error(
     pieces: Sequence[Piece],
     sampler: Sampler,
     meter: work.Meter,
-    before: Piece | None = None,
+    before: Model | None = None,
     most: int = MOST_DIRECTIONS,
     thorough: bool = False,
     solver: Solver = DenseLeastSquares,
@@ -46,7 +47,7 @@ def estimate_error(
     estimate = Estimate(Model(tuple(pieces)), partial(_samples, windows, meter), 0 * scales, scales, 0.0)
     for piece in pieces:
         equation = ErrorEquation(piece, before, sampler, meter, most, solver)
-        right = _disturbances(equation, windows[-1] if windows else None)
+        right = _disturbances(equation, estimate.samples if windows else None)
         if equation.system is not None and (problem.inferred or problem.data is not None):
             estimate, corrections = _with_inference(estimate, equation, right)
         else:
@@ -62,7 +63,7 @@ def estimate_error(
         if residuals[-1] == max(residuals):
             estimate = replace(estimate, small_culprit=equation.small_culprit())
         windows.append(corrections)
-        before = piece
+        before = Model((*before.pieces, piece) if before else (piece,))
     conflict = max(filter(None, conflicts), key=lambda each: each.size, default=None)
     squares = [np.square(each.remainder * np.array(each.tangents.piece.frame.scales)) for each in windows]
     lengths = [piece.frame.share_of(problem.interior) for piece in pieces]
@@ -81,17 +82,17 @@ def affordable_directions(pieces: Sequence[Piece], allowance: float) -> int:
     return size
 
 
-def _disturbances(equation: ErrorEquation, carried: Corrections | None) -> Tensor:
+def _disturbances(equation: ErrorEquation, carried: Fields | None) -> Tensor:
     """The residuals, and copies with their signs shuffled, which show what misses of this size could do unseen.
 
-    `carried` are the corrections of the window before, which move what it hands over.
+    `carried` gives samples of the error of the windows before, which move what they hand over.
     """
     residuals = equation.residuals[:, None]
     signs = residuals.new_tensor(equation.rng.choice([-1, 1], (len(residuals), _SHUFFLES)) / _SHUFFLES**0.5)
     right = torch.cat([residuals, residuals * signs * ~equation.measured[:, None]], 1)
     for rows, weights, part in equation.by_term(right):
-        if carried and rows.term.handed_over and rows.term.jet:
-            part -= part.new_tensor(weights[:, None]) * carried.at(rows.points, rows.term.jet, equation.meter)
+        if carried:
+            part += part.new_tensor(weights[:, None] * rows.term.inherited(rows, equation.piece, carried))
     return right
 
 

@@ -9,9 +9,9 @@ from solvers.compute.work import Meter
 from solvers.loss.batch import Batch
 from solvers.loss.sampling import Sampler
 from solvers.loss.scaling import Balance
+from solvers.loss.survey import survey
 from solvers.loss.terms import row_counts, terms_of
 from solvers.model.model import Model
-from solvers.training.builder import survey
 
 _POINTS = 8192
 _SEED = 20_270
@@ -26,7 +26,7 @@ def residual_score(model: Model) -> float:
     sampler = Sampler(len(problem.axes), np.random.default_rng(_SEED))
     whole, _ = survey(problem, problem.box, sampler, None)
     balance = Balance(whole, tuple(constant.guess for constant in problem.inferred))
-    for piece in model.pieces:
+    for count, piece in enumerate(model.pieces, 1):
         terms = terms_of(replace(piece.frame, built_in=()))
         counts = row_counts(terms, max(1024, _POINTS // len(model.pieces)))
         rows = [term.draw(sampler, n, before) for term, n in zip(terms, counts, strict=True)]
@@ -35,5 +35,5 @@ def residual_score(model: Model) -> float:
         for each, values in zip(batch.rows, batch.by_term(batch.residuals(piece.weights)), strict=True):
             share = 1 if each.term.handed_over else piece.frame.share_of(each.term.place)
             total += np.abs(values) @ np.sqrt(each.shares) * share
-        before = piece.field
+        before = Model(model.pieces[:count]).field
     return float(np.nan_to_num(total + 1 - model.coverage, nan=np.inf, posinf=np.inf))

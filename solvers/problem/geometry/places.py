@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solvers.problem.geometry.domain import ROUNDING, Domain, spread
+from solvers.problem.geometry.region import Joined
+from solvers.problem.geometry.shapes.ball import Ball
 from solvers.problem.geometry.shapes.protocol import Flat, Mask, Piece, Shape
 from solvers.problem.geometry.slivers import SMALL, landmarks, small_cells
 from solvers.problem.problem import Array
@@ -74,6 +76,8 @@ class Patch:
         corners = domain.low + unit * domain.length
         for axis, value in self.fixed.items():
             corners[..., axis] = value
+        if self.ball is not None:
+            corners[..., space] = self.ball.enclose_filled(low[:, space], high[:, space])
         if self.pieces is not None:
             unit[..., space[0]] = ((unit[..., space[0]] - self.breaks[picked]) / np.diff(self.breaks)[picked]).clip(
                 0, 1
@@ -88,13 +92,29 @@ class Patch:
         space, axes = self.domain.space, set(axes) - self.fixed.keys()
         if self.pieces is not None and axes & set(space):
             axes = axes - set(space) | set(space[: max(1, len(space) - 1)])
-        return sorted(axes)
+        return sorted(axes | set(space) if self.ball is not None and axes & set(space) else axes)
+
+    @cached_property
+    def ball(self) -> Ball | None:
+        """The ball that the unit cube is mapped onto, in so many dimensions that it fills little of its box."""
+        shape, space = self.domain.region, list(self.domain.space)
+        while isinstance(shape, Joined) and shape.sign != "+":
+            shape = shape.left
+        if len(space) <= 3 or self.pieces is not None or self.fixed.keys() & space or not isinstance(shape, Ball):
+            return None
+        return shape if shape.volume < self.domain.length[space].prod() else None
 
     @cached_property
     def breaks(self) -> Array:
         """Where each piece begins along the unit cube's first axis of space, and where the last one ends."""
         ends = np.cumsum([0, *(piece.measure for piece in self.pieces)] if self.pieces is not None else [0, 1])
         return ends / (ends[-1] or 1)
+
+    @cached_property
+    def joints(self) -> Array:
+        """The breaks, and the corners within the pieces."""
+        spans = zip(self.pieces or (), self.breaks, np.diff(self.breaks), strict=False)
+        return np.concatenate([self.breaks, *(start + size * np.array(piece.joints) for piece, start, size in spans)])
 
     def _piece_at(self, position: Array) -> NDArray[np.int_]:
         return (np.searchsorted(self.breaks, position, side="right") - 1).clip(0, len(self.breaks) - 2)
@@ -134,6 +154,8 @@ class Patch:
         """The measure in space of all that `mapped` reaches, on the place or off it."""
         if self.pieces is not None:
             return sum(piece.measure for piece in self.pieces)
+        if self.ball is not None:
+            return self.ball.volume
         return float(np.prod([self.domain.length[axis] for axis in self.domain.space if axis not in self.fixed]))
 
     @property
@@ -211,7 +233,9 @@ class Patch:
     @cached_property
     def _landmarks(self) -> Array:
         shapes = [shape for patch in (self, *self.without) for shape in (patch.along, patch.within)]
-        return landmarks(filter(None, [self.domain.region, self.domain.box, *shapes]), len(self.domain.space))
+        return landmarks(
+            filter(None, [self.domain.region, self.domain.box, *shapes]), len(self.domain.space), meshed=False
+        )
 
     def _located(self, unit: Array, picked: NDArray[np.int_] | None = None) -> tuple[Array, Array, Mask]:
         domain, space = self.domain, np.array(self.domain.space)
@@ -219,6 +243,8 @@ class Patch:
         normals = np.tile(self._normal, (len(points), 1))
         for axis, value in self.fixed.items():
             points[:, axis] = value
+        if self.ball is not None:
+            points[:, space] = self.ball.fill(unit[:, space])
         for index, piece in enumerate(self.pieces or ()):
             if len(rows := np.flatnonzero(picked == index)):
                 points[np.ix_(rows, space)], normals[np.ix_(rows, space)] = piece.locate(unit[np.ix_(rows, space)])
@@ -236,3 +262,8 @@ class Patch:
             if index in self.domain.space and not axis.periodic:
                 normal[index] = (value == axis.high) - (value == axis.low)
         return normal if np.count_nonzero(normal) == 1 else 0 * normal
+
+
+def whole_boundary(domain: Domain, fixed: Mapping[int, float]) -> Patch:
+    pieces = (domain.box if domain.region is None else Joined(domain.region, "&", domain.box)).pieces()
+    return Patch(domain, fixed, tuple(piece for piece in pieces if piece.measure), on_boundary=True)

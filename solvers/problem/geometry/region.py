@@ -29,6 +29,10 @@ class Joined:
         left, right = self.left.inside(points), self.right.inside(points)
         return left | right if self.sign == "+" else left & (right if self.sign == "&" else ~right)
 
+    def crossings(self, points: Array, axis: int) -> Array:
+        found = self.left.crossings(points, axis), self.right.crossings(points, axis)
+        return np.hstack([np.broadcast_to(each, (len(points), each.shape[1])) for each in found])
+
     def pieces(self) -> Sequence[Piece]:
         """All that may be part of the outline: `Domain.outward` tells what is."""
         return [*self.left.pieces(), *(_Unshared(piece, self.left) for piece in self.right.pieces())]
@@ -45,9 +49,13 @@ class _Unshared:
     def measure(self) -> float:
         return self.piece.measure
 
+    @property
+    def joints(self) -> Sequence[float] | Array:
+        return self.piece.joints
+
     def locate(self, unit: Array) -> tuple[Array, Array]:
         points, normals = self.piece.locate(unit)
-        step = 1e-12 * (np.abs(points).max() or 1) * normals
+        step = 1e-10 * (np.abs(points).max() or 1) * normals
         points[self.other.inside(points - step) != self.other.inside(points + step)] = np.nan
         return points, normals
 

@@ -16,6 +16,7 @@ from solvers.problem.algebra.symbols import axis_symbol, jets_in
 from solvers.problem.geometry.domain import Domain
 from solvers.problem.geometry.places import Patch
 from solvers.problem.geometry.region import parse_region
+from solvers.problem.geometry.shapes.mesh import Mesh
 from solvers.problem.nonlocals import Aggregate, Elsewhere
 from solvers.problem.problem import Axis
 from solvers.problem.reading.places import Geometry
@@ -37,7 +38,9 @@ def read_geometry(scope: Scope, equations: Sequence[sympy.Expr], files: Mapping[
         with located(key=f"shapes.{name}"):
             if name == "boundary":
                 raise InputError("this name means the whole boundary", hint="Rename the shape.")
-            shapes[name] = entry.shape(len(space), np.vectorize(scope.number, otypes=[float]))
+            shapes[name] = entry.shape(len(space), np.vectorize(scope.number, otypes=[float]), files)
+            if isinstance(shape := shapes[name], Mesh):
+                shape.require_size(Domain(axes, space).box)
     texts = [*file.equations, *file.conditions, *file.define.values(), *file.outputs.values()]
     if shapes and file.region is None and not shapes.keys() & re.findall(r"\w+", plain(" ".join(texts))):
         hint = f'Add a line such as region = "{next(iter(shapes))}" above the first [table].'

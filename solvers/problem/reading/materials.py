@@ -14,10 +14,9 @@ from solvers.problem.algebra.nodes import Choice, number
 from solvers.problem.algebra.probe import evaluate
 from solvers.problem.algebra.symbols import axis_symbol
 from solvers.problem.geometry.domain import Domain
-from solvers.problem.geometry.places import Patch
+from solvers.problem.geometry.places import Patch, whole_boundary
 from solvers.problem.geometry.shapes.protocol import Mask, Shape
 from solvers.problem.problem import Array
-from solvers.problem.reading.places import whole_boundary
 from solvers.problem.reading.switches import MAX_SWITCHES
 
 

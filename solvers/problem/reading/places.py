@@ -11,8 +11,8 @@ from solvers.problem.algebra.naming import did_you_mean
 from solvers.problem.algebra.symbols import normal_symbol
 from solvers.problem.algebra.tensors import Value
 from solvers.problem.geometry.domain import ROUNDING, Domain
-from solvers.problem.geometry.places import Patch
-from solvers.problem.geometry.region import Joined, parts_of, shape_named
+from solvers.problem.geometry.places import Patch, whole_boundary
+from solvers.problem.geometry.region import parts_of, shape_named
 from solvers.problem.geometry.shapes.protocol import Shape
 from solvers.problem.notation.parser import Parser
 
@@ -86,11 +86,6 @@ def coordinate(domain: Domain, index: int, value: float) -> float:
     if not axis.low < value < axis.high:
         raise InputError(f"{axis.name} = {value:.9g} lies outside the domain, {axis.low:.9g} to {axis.high:.9g}")
     return value
-
-
-def whole_boundary(domain: Domain, fixed: Mapping[int, float]) -> Patch:
-    pieces = (domain.box if domain.region is None else Joined(domain.region, "&", domain.box)).pieces()
-    return Patch(domain, fixed, tuple(piece for piece in pieces if piece.measure), on_boundary=True)
 
 
 def faces(domain: Domain, fixed: Mapping[int, float]) -> list[Patch]:

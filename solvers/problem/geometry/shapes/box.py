@@ -7,7 +7,17 @@ import numpy as np
 
 from solvers.errors import InputError
 from solvers.problem.entries import Range
-from solvers.problem.geometry.shapes.protocol import Entry, Flat, Mask, Numbers, Piece, Shape, expect_dimensions
+from solvers.problem.geometry.shapes.protocol import (
+    NO_FILES,
+    Entry,
+    Files,
+    Flat,
+    Mask,
+    Numbers,
+    Piece,
+    Shape,
+    expect_dimensions,
+)
 from solvers.problem.problem import Array
 
 
@@ -19,6 +29,10 @@ class Box:
 
     def inside(self, points: Array) -> Mask:
         return np.all((points >= self.low) & (points <= self.high), axis=1)
+
+    def crossings(self, points: Array, axis: int) -> Array:
+        apart = np.delete((points < self.low) | (points > self.high), axis, axis=1).any(axis=1)
+        return np.where(apart[:, None], np.nan, [self.low[axis], self.high[axis]])
 
     def pieces(self) -> Sequence[Piece]:
         edges, directions = np.diag(self.high - self.low), np.eye(len(self.low))
@@ -32,7 +46,7 @@ class Box:
 class Keys(Entry):
     box: list[Range]
 
-    def shape(self, dimensions: int, numbers: Numbers) -> Shape:
+    def shape(self, dimensions: int, numbers: Numbers, files: Files = NO_FILES) -> Shape:
         expect_dimensions(len(self.box), dimensions)
         low, high = numbers(self.box).T
         if np.any(low > high):

@@ -9,7 +9,17 @@ from pydantic import Field
 
 from solvers.errors import InputError
 from solvers.problem.entries import MAX_ENTRIES, Range
-from solvers.problem.geometry.shapes.protocol import Entry, Flat, Mask, Numbers, Piece, Shape, expect_dimensions
+from solvers.problem.geometry.shapes.protocol import (
+    NO_FILES,
+    Entry,
+    Files,
+    Flat,
+    Mask,
+    Numbers,
+    Piece,
+    Shape,
+    expect_dimensions,
+)
 from solvers.problem.problem import Array
 
 
@@ -32,6 +42,14 @@ class Polygon:
                 odd ^= ((y0 > y) != (y1 > y)) & (x < x0 + (y - y0) * dx / dy)
         return odd
 
+    def crossings(self, points: Array, axis: int) -> Array:
+        across, edges = points[:, 1 - axis, None], _edges(self.corners)
+        if np.isnan(across).any():
+            return self.corners[None, :, axis]
+        with np.errstate(all="ignore"):
+            along = (across - self.corners[:, 1 - axis]) / edges[:, 1 - axis]
+            return np.where((along >= 0) & (along <= 1), self.corners[:, axis] + along * edges[:, axis], np.nan)
+
     def pieces(self) -> Sequence[Piece]:
         return [
             Flat(corner, edge[None], np.array([edge[1], -edge[0]]) / np.hypot(*edge))
@@ -42,7 +60,7 @@ class Polygon:
 class Keys(Entry):
     polygon: Annotated[list[Range], Field(min_length=3, max_length=MAX_ENTRIES)]
 
-    def shape(self, dimensions: int, numbers: Numbers) -> Shape:
+    def shape(self, dimensions: int, numbers: Numbers, files: Files = NO_FILES) -> Shape:
         expect_dimensions(2, dimensions)
         return _polygon(numbers(self.polygon))
 

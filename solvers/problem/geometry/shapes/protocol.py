@@ -1,8 +1,9 @@
 """A shape says which points are inside it, and cuts its outline into pieces that can be sampled."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Any, Protocol
 
 import numpy as np
@@ -15,9 +16,15 @@ from solvers.problem.problem import Array
 Mask = NDArray[np.bool_]
 Numbers = Callable[[Any], Array]
 """The values of a formula, or of nested lists of them."""
+Files = Mapping[str, str]
+NO_FILES: Files = MappingProxyType({})
 
 
 class Piece(Protocol):
+    @property
+    def joints(self) -> Sequence[float] | Array:
+        """Where along the unit cube's first axis it has corners."""
+
     @property
     def measure(self) -> float: ...
 
@@ -39,12 +46,22 @@ class Shape(Protocol):
     def inside(self, points: Array) -> Mask: ...
     def pieces(self) -> Sequence[Piece]: ...
 
+    def crossings(self, points: Array, axis: int) -> Array:
+        """[points, any], or one row for all: where along an axis its section through each point changes; NaN for none.
+
+        Coordinates that are NaN are left open: with all others given, these are where a line crosses the outline.
+        """
+
 
 class Entry(Table):
     """The keys that state one kind of shape in a problem file."""
 
+    def files(self) -> list[str]:
+        """The files that it names."""
+        return []
+
     @abstractmethod
-    def shape(self, dimensions: int, numbers: Numbers) -> Shape: ...
+    def shape(self, dimensions: int, numbers: Numbers, files: Files = NO_FILES) -> Shape: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +71,7 @@ class Flat:
     corner: Array
     edges: Array
     normal: Array
+    joints = ()
 
     @property
     def measure(self) -> float:

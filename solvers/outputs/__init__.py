@@ -1,0 +1,1 @@
+"""The quantities that a problem asks for, each with an estimate of its error."""

@@ -1,0 +1,114 @@
+"""The outputs of a model, and any other expression on it. All goes through `Model.jets`."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import sympy
+
+from solvers.model.model import Model
+from solvers.outputs.errors import error_samples
+from solvers.problem.algebra.symbols import inferred_symbol, nonlocals_in
+from solvers.problem.integrals.cubature import Accuracy
+from solvers.problem.integrals.evaluator import Evaluator, entries_in
+from solvers.problem.integrals.propagation import Propagation
+from solvers.problem.integrals.sites import Sites
+from solvers.problem.nonlocals import Aggregate, Elsewhere, Integral
+from solvers.problem.problem import Array, Output, Problem
+from solvers.verdict.record import Estimate
+
+UNCERTAIN = 0.01
+"""An output whose error may be more than this share of its size is marked."""
+_FINE = Accuracy(tolerance=1e-9, nodes=1 << 19, panels=4)
+_COARSE = Accuracy(tolerance=1e-3, nodes=1 << 12, panels=4)
+_CURVE_POINTS = {0: 1, 1: 101, 2: 21, 3: 7}
+_POINTS_AT_ONCE = 1 << 14
+
+
+def outputs_of(model: Model, estimate: Estimate | None = None) -> dict[str, dict[str, Any]]:
+    """For each output, ready for JSON: `value`, `error` and `uncertain`; `at` for an extreme, and `axes` for a curve.
+
+    A curve's values, errors and axes are lists of one length. What is not known is None, as all errors are without
+    an estimate.
+    """
+    evaluator = _evaluator(model)
+    if estimate is not None and not (model.coverage == 1 and np.isfinite(estimate.relative)):
+        estimate = None
+    if estimate is not None:
+        # Quadrature need not be much better than the fields.
+        tolerance = float(np.clip(estimate.relative / 100, 1e-12, 1e-6))
+        evaluator = replace(evaluator, accuracy=_FINE._replace(tolerance=tolerance))
+    return {output.name: _reported(output, evaluator, estimate) for output in model.problem.outputs}
+
+
+def expression_values(model: Model, expression: sympy.Expr, points: Array) -> Array:
+    """A finished expression at some points: of the fields, their derivatives, switches, constants and nonlocals."""
+    evaluator, parts = _evaluator(model), np.array_split(points, max(1, -(-len(points) // _POINTS_AT_ONCE)))
+    return np.concatenate([evaluator.values(expression, Sites(part, np.zeros_like(part))) for part in parts])
+
+
+def _evaluator(model: Model) -> Evaluator:
+    return Evaluator(model.problem, model.fields, list(model.inferred.values()), _FINE)
+
+
+def _reported(output: Output, evaluator: Evaluator, estimate: Estimate | None) -> dict[str, Any]:
+    problem, expression = evaluator.problem, output.expression
+    sites = _grid(problem, output.axes)
+    values, samples = Propagation(evaluator)(expression, sites)
+    errors = np.full(len(sites), np.nan)
+    if estimate is not None:
+        of_model = Propagation(replace(evaluator, accuracy=_COARSE), partial(error_samples, estimate))
+        parts = [samples, of_model(expression, sites)[1], np.finfo(float).eps * values[None]]
+        parts += _of_moved_points(expression, sites, values, evaluator, estimate)
+        errors = np.sqrt(sum(np.square(part).sum(axis=0) for part in parts))
+    uncertain = not np.max(errors) <= UNCERTAIN * np.max(np.abs(values))
+    if not output.axes:
+        extreme = {"at": at} if (at := _extreme_at(expression, sites, evaluator)) else {}
+        return {"value": _listed(values)[0], "error": _listed(errors)[0], "uncertain": uncertain, **extreme}
+    axes = {problem.axes[axis].name: sites.points[:, axis].tolist() for axis in output.axes}
+    return {"value": _listed(values), "error": _listed(errors), "uncertain": uncertain, "axes": axes}
+
+
+def _listed(values: Array) -> list[float | None]:
+    return [float(value) if np.isfinite(value) else None for value in values]
+
+
+def _grid(problem: Problem, axes: tuple[int, ...]) -> Sites:
+    count = _CURVE_POINTS.get(len(axes), 3)
+    ticks = [
+        (np.geomspace if axis.logarithmic else np.linspace)(axis.low, axis.high, count if index in axes else 1)
+        for index, axis in enumerate(problem.axes)
+    ]
+    points = np.stack(np.meshgrid(*ticks, indexing="ij"), axis=-1).reshape(-1, len(ticks))
+    return Sites(points, np.zeros_like(points))
+
+
+def _of_moved_points(
+    expression: sympy.Expr, sites: Sites, values: Array, evaluator: Evaluator, estimate: Estimate
+) -> list[Array]:
+    """What the errors of inferred constants add where they set a position, or the end of an integral."""
+    entries = entries_in(evaluator.problem, expression)
+    positions = [each for entry in entries if isinstance(entry, Elsewhere) for each in entry.at]
+    positions += [each for entry in entries if isinstance(entry, Integral) for each in (entry.low, entry.high)]
+    changes = []
+    for index, samples in enumerate(estimate.constant_samples):
+        if any(each.has(inferred_symbol(index)) for each in positions):
+            constants = evaluator.constants + np.linalg.norm(samples) * (np.arange(len(evaluator.constants)) == index)
+            changes.append((replace(evaluator, constants=constants).values(expression, sites) - values)[None])
+    return changes
+
+
+def _extreme_at(expression: sympy.Expr, sites: Sites, evaluator: Evaluator) -> dict[str, float]:
+    """Where it is, if the expression is of one maximum or minimum."""
+    if len(inside := nonlocals_in(expression)) != 1:
+        return {}
+    ((symbol, index),) = inside.items()
+    problem, entry = evaluator.problem, evaluator.problem.nonlocals[index]
+    if not (isinstance(entry, Elsewhere) or (isinstance(entry, Aggregate) and entry.kind in ("max", "min"))):
+        return {}
+    there = evaluator.expand(symbol, sites).sites
+    over = entry.over if isinstance(entry, Aggregate) else ()
+    return _extreme_at(entry.operand, there, evaluator) | {
+        problem.axes[a].name: float(there.points[0, a]) for a in over
+    }

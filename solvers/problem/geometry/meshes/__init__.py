@@ -1,0 +1,1 @@
+"""Meshes from files: reading them, their outlines, and finding points in them."""
