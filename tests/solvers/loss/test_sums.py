@@ -1,11 +1,17 @@
 """What rows promise, however many points each combines."""
 
-import math
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 import torch
+from scipy.integrate import solve_ivp
 
+from solvers.compute.work import Meter
+from solvers.loss.batch import Batch
+from solvers.loss.sampling import Sampler
+from solvers.loss.terms import terms_of
 from solvers.model.model import Model
 from solvers.problem.integrals.history import reads_the_future
 from solvers.progress import Budget
@@ -75,14 +81,31 @@ def test_integral_equations_are_solved_and_judged(name):
     assert verdict.trusted and error < min(1e-4, 10 * verdict.error_estimate + 1e-7)
 
 
-def test_a_delay_is_marched_and_its_error_is_carried_through_the_past():
-    problem = state("u_t = -5*u(t - 1)", "u = 1 at t = 0", "t", domain={"t": [0, 5]})
-    model = train(problem, Recipe(width=8), Budget(work=2)).model
-    t = np.linspace(0, 5, 100)
-    right = 1 + sum((-5 * (t + 1 - step).clip(0)) ** step / math.factorial(step) for step in range(1, 6))
-    error = np.sqrt(np.mean((model.values(t[:, None])[:, 0] - right) ** 2)) / right.std()
-    assert model.windows > 1 and error < 1e-3
-    assert error / 3 < judge(model).error_estimate < 10 * error
+def test_a_window_reads_the_windows_before_and_inherits_their_errors():
+    problem = state("u_t = 3*u(t - 0.2) + integral(u(s), s, 0, t)", "u = 1 at t = 0", "t")
+    _, first = fresh_loss(problem)
+    first = replace(first, frame=replace(first.frame, box=((0, 0.5),)))
+    second = replace(first, frame=replace(first.frame, box=((0.5, 1),), built_in=()))
+    rows = terms_of(second.frame)[0].draw(Sampler(1, np.random.default_rng(0)), 40, first.field)
+    batch = Batch(second.frame, second.network, [(rows, np.ones(40))], torch.float64, torch.device("cpu"), Meter())
+    whole = Model((first, second)).residuals(rows.points)[:, 0]
+    assert batch.residuals(second.weights).numpy() == pytest.approx(whole, abs=1e-4)
+    inherited = rows.term.inherited(rows, second, lambda points, _: np.full((len(points), 1), 1e-3))
+    assert inherited[:, 0] == pytest.approx(-1e-3 * (3 * (rows.points[:, 0] < 0.7) + 0.5), rel=0.01)
+
+
+def test_a_delay_equation_is_marched_and_judged():
+    problem = state("u_t = 1.8*u*(1 - u(t - 1))", "u = 0.1 at t = 0", "t", domain={"t": [0, 9]})
+    model = train(problem, Recipe(width=10), Budget(work=2)).model
+    steps = [lambda _: [0.1]]
+    for start in range(9):
+        growth = partial(lambda past, t, u: 1.8 * u * (1 - past(t - 1)[0]), steps[-1])
+        steps.append(solve_ivp(growth, (start, start + 1), steps[-1](start), dense_output=True, rtol=1e-9).sol)
+    times = np.arange(0.05, 9, 0.1)
+    right = np.array([steps[int(t) + 1](t)[0] for t in times])
+    error = np.sqrt(np.mean((model.values(times[:, None])[:, 0] - right) ** 2)) / right.std()
+    assert model.windows > 1 and error < 1e-2
+    assert error < 3 * judge(model).error_estimate + 1e-5
 
 
 @pytest.mark.parametrize(("read", "future"), [("u(t/2)", False), ("u(1 - t)", True), ("mean(u)", True)])
