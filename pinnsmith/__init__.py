@@ -13,6 +13,7 @@ _HOMES = {
     "load": "pinnsmith.api.solve",
     "search": "pinnsmith.api.search",
     "compare": "pinnsmith.api.compare",
+    "sweep": "pinnsmith.api.sweep",
     "InputError": "solvers.errors",
     "ServiceError": "study.errors",
 }
@@ -34,7 +35,7 @@ def __getattr__(name: str) -> Any:
     for package in (
         "solvers",
         "dashboards",
-        *(("study", "worker") if name in ("search", "compare", "ServiceError") else ()),
+        *(("study", "worker") if name in ("search", "compare", "sweep", "ServiceError") else ()),
     ):
         _claim(package)
     return getattr(import_module(_HOMES[name]), name)

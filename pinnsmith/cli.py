@@ -15,6 +15,7 @@ from pinnsmith.commands.report import report
 from pinnsmith.commands.search import search
 from pinnsmith.commands.solve import solve
 from pinnsmith.commands.studies import studies
+from pinnsmith.commands.sweep import sweep
 from solvers.exits import run_program
 
 app = typer.Typer(
@@ -32,6 +33,7 @@ app.command()(problems)
 app.command()(check)
 app.command()(solve)
 app.command()(predict)
+app.command()(sweep)
 app.command()(search)
 app.command()(best)
 app.command()(compare)

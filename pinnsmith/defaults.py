@@ -12,6 +12,8 @@ GRACE = 20
 _LIMITS = {
     "trials": (Integral, 1, 100_000),
     "budget": (Real, 0.01, 1_000_000),
+    "seconds": (Real, 0.01, 10_000_000),
+    "tol": (Real, 1e-16, 1),
     "seed": (Integral, 0, 2**32 - 1),
     "seeds": (Integral, 1, 1000),
     "grace": (Integral, 3, 3600),
@@ -21,6 +23,6 @@ _LIMITS = {
 def check_limits(**options: float) -> None:
     for name, value in options.items():
         kind, low, high = _LIMITS[name]
-        if not (isinstance(value, kind) and low <= value <= high):
+        if isinstance(value, bool) or not (isinstance(value, kind) and low <= value <= high):
             number = "a whole number" if kind is Integral else "a number"
             raise InputError(f"{value!r} is not {number} from {low:,} to {high:,}", key=f"--{name}")

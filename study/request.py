@@ -11,6 +11,7 @@ from optuna.pruners import BasePruner
 from optuna.storages import RDBStorage
 
 from solvers.errors import InputError
+from solvers.problem.load import load_problem
 from study.code.folder import folder_for
 from study.code.function import Given, Named, is_code
 from study.code.options import Directions, directions_of, pruner_of
@@ -45,12 +46,10 @@ class ProblemRequest:
         objectives: str | Sequence[str] | None,
         seed: int,
     ) -> None:
-        from solvers.problem.load import load_problem
-
         listed = list(problems) if isinstance(problems, list | tuple) else [problems]
         if not listed or any(map(is_code, listed)):
             raise InputError("give one or more problems, or else one function")
-        self.problems = sorted((load_problem(problem) for problem in listed), key=lambda each: each.name)
+        self.problems = sorted((load_problem(problem, constants) for problem in listed), key=lambda each: each.name)
         self.names = [problem.name for problem in self.problems]
         if len(set(self.names)) < len(self.names):
             raise InputError("two of the problems have the same name", hint="Give each once, or rename a file.")

@@ -13,13 +13,13 @@ from worker.pool import Pool
 if TYPE_CHECKING:
     import pandas as pd
 
-    from solvers.problem.problem import Problem
+    from solvers.problem.load import Statement
 
 _NOT_JSON = ("history", "model", "parts", "code")
 
 
 def compare(
-    problem: "str | Path | Problem",
+    problem: "Statement",
     recipes: str | Sequence[str | Path] | Mapping[str, Any],
     *,
     seeds: int = defaults.SEEDS,
@@ -47,7 +47,7 @@ def compare(
         from study.objective import objective_for
         from worker.compare import compare_recipes, named_recipes
 
-        loaded, named = load_problem(problem), named_recipes(recipes)
+        loaded, named = load_problem(problem, constants), named_recipes(recipes)
         with progress_display(quiet) as show:
             objective = objective_for(loaded, budget)
             comparison: dict[str, Any] = {"problem": loaded.name, "budget": float(budget), "scoring": objective.scoring}

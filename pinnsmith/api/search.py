@@ -13,14 +13,14 @@ from worker.pool import Pool
 if TYPE_CHECKING:
     import optuna
 
-    from solvers.problem.problem import Problem
+    from solvers.problem.load import Statement
     from study.code.options import Directions
 
 _log = logging.getLogger("pinnsmith")
 
 
 def search(
-    problem: "str | Path | Problem | Sequence[str | Path | Problem] | Callable[[optuna.Trial], Any]",
+    problem: "Statement | Sequence[Statement] | Callable[[optuna.Trial], Any]",
     *,
     space: str | Path | None = None,
     trials: int = defaults.TRIALS,

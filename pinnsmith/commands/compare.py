@@ -15,6 +15,7 @@ def compare(
     recipes: Annotated[str, typer.Option(metavar="A,B,C", help="Names or files. Times are relative to the first.")],
     seeds: Annotated[int, typer.Option(help="Runs of each recipe.")] = defaults.SEEDS,
     budget: shared.Budget = defaults.BUDGET,
+    settings: shared.Constants = None,
     out: Annotated[Path | None, typer.Option(help="A directory for the table, the figures and a page.")] = None,
     overwrite: shared.Overwrite = False,
     workers: shared.Workers = None,
@@ -28,6 +29,7 @@ def compare(
     Example: pinnsmith compare burgers --recipes adam,hybrid,auto --seeds 5 --out comparison
     """
     from pinnsmith.api import compare as comparing
+    from solvers.problem.overrides import parse_settings
 
     with shared.guarded(resumable=False):
         comparison = comparing.compare(
@@ -35,6 +37,7 @@ def compare(
             recipes,
             seeds=seeds,
             budget=budget,
+            constants=parse_settings(settings),
             out=out,
             overwrite=overwrite,
             workers=workers,

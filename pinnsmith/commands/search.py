@@ -25,6 +25,7 @@ def search(
     space: Annotated[str | None, typer.Option(help=_SPACE)] = None,
     trials: Annotated[int, typer.Option(help="How many finished trials the study ends with.")] = defaults.TRIALS,
     budget: Annotated[float | None, typer.Option(help=_BUDGET)] = None,
+    settings: shared.Constants = None,
     objectives: Annotated[str | None, typer.Option(help="error (the default), or error,work to trade them.")] = None,
     direction: Annotated[list[str] | None, typer.Option("--direction", "--directions", help=_DIRECTION)] = None,
     pruner: Annotated[str | None, typer.Option(help=_PRUNER)] = None,
@@ -45,6 +46,7 @@ def search(
     """
     from pinnsmith.api import search as searching
     from pinnsmith.terminal import advice
+    from solvers.problem.overrides import parse_settings
 
     with shared.guarded(resumable=True), advice.for_compose(ray):
         found = searching.search(
@@ -52,6 +54,7 @@ def search(
             space=space,
             trials=trials,
             budget=budget,
+            constants=parse_settings(settings),
             objectives=objectives,
             direction=direction or None,
             pruner=pruner,

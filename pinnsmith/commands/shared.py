@@ -16,11 +16,14 @@ Ray = Annotated[str | None, typer.Option(metavar="HOST:PORT", help="A Ray cluste
 Device = Annotated[str, typer.Option(help="auto (GPUs where there are any), cpu or cuda.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier result.")]
+Constants = Annotated[
+    list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Override a constant. May be repeated.")
+]
 GpuShare = Annotated[float | None, typer.Option(help="The part of a GPU that one training holds.")]
 
 
 @contextmanager
-def guarded(resumable: bool) -> Iterator[None]:
+def guarded(resumable: bool, kept: str = "trials") -> Iterator[None]:
     """SIGTERM acts as Ctrl-C does. Both, and a service that gives out, end in one paragraph and status 1."""
 
     def interrupt(*_: object) -> None:
@@ -33,7 +36,7 @@ def guarded(resumable: bool) -> Iterator[None]:
     try:
         yield
     except (KeyboardInterrupt, ServiceError) as error:
-        resume = " Finished trials are kept: run the same command again to resume." if resumable else ""
+        resume = f" Finished {kept} are kept: run the same command again to resume." if resumable else ""
         print(f"{str(error).rstrip('.') or 'Stopped'}.{resume}", file=sys.stderr)
         raise SystemExit(1) from None
     finally:

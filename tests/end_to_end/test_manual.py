@@ -19,7 +19,7 @@ from solvers.problem.load import load_problem
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 COMMANDS = typer.main.get_command(app).commands
-ONLY_PARSED = {"search", "compare", "landscape", "dashboard", "cluster"}
+ONLY_PARSED = {"search", "sweep", "compare", "landscape", "dashboard", "cluster"}
 
 
 def blocks(page):
