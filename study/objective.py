@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Protocol
 from solvers.progress import Budget, History, Record
 from solvers.recipe import Recipe
 from solvers.user_code import Code
+from study.devices import DeviceRace
 from study.pruning import too_early_to_prune
 from study.store.records import STEPS, WORST_ERROR, bounded
 
@@ -69,6 +70,7 @@ class PinnObjective:
     source: "Source"
     reference: "Reference | None"
     budget: float
+    devices: DeviceRace = field(default_factory=DeviceRace, compare=False)
 
     def __setstate__(self, state: dict[str, object]) -> None:
         """A worker loads torch as it starts, not in the middle of its first trial."""
@@ -91,6 +93,7 @@ class PinnObjective:
         from solvers.training.train import train
 
         torch.set_num_threads(1)
+        device = self.devices.choose(device, self.problem, recipe, self.budget)
         curve: list[tuple[float, float]] = []
         passed, taken = 0, Counter[str]()
 

@@ -13,7 +13,8 @@ from optuna.storages import RDBStorage
 from solvers.errors import InputError
 from solvers.problem.load import load_problem
 from study.code.folder import folder_for
-from study.code.function import Given, Named, is_code
+from study.code.function import Given, Named
+from study.code.naming import is_code
 from study.code.options import Directions, directions_of, pruner_of
 from study.code.subject import OwnCode
 from study.identity import LONGEST_NAME, UNKNOWN, fingerprint, first_fingerprint, space_as_begun, stored_study

@@ -16,8 +16,8 @@ from worker.messages import Outcome
 class Worker(tune.Trainable):
     """The job runs in a thread, so that `step` keeps answering: silence means frozen or cut off."""
 
-    def setup(self, config: dict[str, Any], packed: bytes = b"", device: str = "cpu", pulse: float = 1) -> None:
-        if device == "cpu":
+    def setup(self, config: dict[str, Any], packed: bytes = b"", pulse: float = 1) -> None:
+        if (device := config["device"]) == "cpu":
             os.environ["CUDA_VISIBLE_DEVICES"] = ""  # Ray does not hide the cards from a worker that holds none
         # Unpickling loads libraries, which can silence a cold machine for long. Until `setup` ends, that is allowed.
         self.context = pickle.loads(packed)

@@ -6,7 +6,6 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import psutil
 import ray
@@ -14,21 +13,11 @@ from ray.exceptions import AuthenticationError, RayError
 
 from solvers.errors import InputError
 from worker import ray_private
+from worker.cards import WorkerResources, worker_resources
 from worker.environment import OBJECT_STORE, is_here, node_command, ray_folder
-from worker.messages import Handshake, Placement
+from worker.messages import Handshake
 
-GPU_SHARE = 0.25
 WORKER_MEMORY = 2**30
-
-
-@dataclass(frozen=True)
-class WorkerResources:
-    """What one worker holds, and how many there may be: without a limit, as many as the cluster takes."""
-
-    resources: dict[str, float]
-    device: str
-    limit: int | None
-    description: str
 
 
 def connect(handshake: Handshake, note: Callable[[str], None]) -> WorkerResources:
@@ -42,31 +31,7 @@ def connect(handshake: Handshake, note: Callable[[str], None]) -> WorkerResource
             note("The cluster has no workers yet. Waiting for one to join.")
         while not ray.cluster_resources().get("CPU"):
             time.sleep(0.5)
-    gpus = ray.cluster_resources().get("GPU", 0)
-    share = gpu_share(placement, gpus)
-    resources = {"CPU": 1.0, "GPU": share}
-    count = int(min(limit or math.inf, ray.cluster_resources()["CPU"], gpus * int(1 / share) if share else math.inf))
-    each = f"{share:g} of a GPU" if share else "one CPU core"
-    # Ray does not hide GPUs from a worker that holds none.
-    device = placement.device if share else "cpu"
-    description = f"Ray is ready: {count} worker{'s' * (count != 1)}, with {each} each."
-    return WorkerResources(resources, device, limit, description)
-
-
-def gpu_share(placement: Placement, gpus: float) -> float:
-    """The part of a GPU for each worker. Ray would wait for ever for a GPU that it lacks."""
-    if placement.device == "cpu":
-        return 0.0
-    if not gpus:
-        if placement.device == "cuda" or placement.gpu_share is not None:
-            where = "the cluster" if placement.address else "this machine"
-            raise InputError(f"a GPU was asked for, and {where} has none", hint="Use --device cpu or auto.")
-        return 0.0
-    if placement.gpu_share is not None:
-        return placement.gpu_share
-    if placement.workers is None:
-        return GPU_SHARE
-    return math.floor(1e4 / math.ceil(placement.workers / gpus)) / 1e4
+    return worker_resources(placement, limit, note)
 
 
 def _local_workers() -> int:

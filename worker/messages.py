@@ -18,6 +18,9 @@ class Placement:
     workers: int | None = None
     device: str = "auto"
     gpu_share: float | None = None
+    mixed: bool = False
+    """Whether the jobs may run on CPUs and GPUs side by side, each on whichever trains it sooner."""
+    own_code: bool = False
 
     def __post_init__(self) -> None:
         if self.workers is not None and not 1 <= self.workers <= MOST_WORKERS:

@@ -35,16 +35,16 @@ def main(pipe: Connection) -> None:
     threading.Thread(target=listen, daemon=True).start()
     import ray
 
+    from worker.cards import live_nodes
     from worker.connection import connect, this_machine
     from worker.tune_runner import run_jobs
 
     try:
         needs = connect(handshake, lambda note: pipe.send(SchedulerMessage("note", note)))
         context, this_machine_only = inbox.get()
-        if this_machine_only and handshake.own_ip is not None:
-            needs.resources.update(this_machine())
-        pipe.send(SchedulerMessage("ready", needs.description))
-        run_jobs(context, inbox, pipe.send, closed, needs, handshake.grace)
+        pinned = this_machine() if this_machine_only and handshake.own_ip is not None else {}
+        pipe.send(SchedulerMessage("ready", needs.description(live_nodes())))
+        run_jobs(context, inbox, pipe.send, closed, needs, pinned, handshake.grace)
     except InputError as error:
         pipe.send(SchedulerMessage("refused", error))
     except Exception:

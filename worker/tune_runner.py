@@ -17,7 +17,7 @@ from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import Searcher
 
 from worker.actor import Worker
-from worker.connection import WorkerResources
+from worker.cards import WorkerResources, live_nodes
 from worker.environment import given_home
 from worker.messages import MOST_WORKERS, Outcome, SchedulerMessage
 
@@ -38,14 +38,19 @@ def run_jobs(
     send: Callable[[Outcome | SchedulerMessage], None],
     closed: threading.Event,
     needs: WorkerResources,
+    pinned: dict[str, float],
     grace: float,
 ) -> None:
-    """Leaves by an exception, once `closed` is set."""
+    """Leaves by an exception, once `closed` is set. `pinned` are further resources that every worker asks for."""
+
+    def resources(config: dict[str, Any]) -> tune.PlacementGroupFactory:
+        return tune.PlacementGroupFactory([{"CPU": 1, "GPU": 0 if config["device"] == "cpu" else needs.share} | pinned])
+
     os.environ.update(_SETTINGS)
-    source = _JobSource(jobs, closed, needs.limit)
-    worker = tune.with_parameters(Worker, packed=context, device=needs.device, pulse=grace / 10)
+    source = _JobSource(jobs, closed, needs)
+    worker = tune.with_parameters(Worker, packed=context, pulse=grace / 10)
     tune.Tuner(
-        tune.with_resources(worker, tune.PlacementGroupFactory([needs.resources])),
+        tune.with_resources(worker, resources),
         tune_config=tune.TuneConfig(
             num_samples=-1,
             search_alg=source,
@@ -73,14 +78,16 @@ class _Unsaved:
 
 
 class _JobSource(_Unsaved, Searcher):
-    def __init__(self, jobs: "queue.Queue[tuple[str, bytes]]", closed: threading.Event, limit: int | None) -> None:
+    def __init__(self, jobs: "queue.Queue[tuple[str, bytes]]", closed: threading.Event, needs: WorkerResources) -> None:
         super().__init__()
-        self.jobs, self.closed, self.limit = jobs, closed, limit
+        self.jobs, self.closed, self.needs = jobs, closed, needs
         self.live: set[str] = set()
-        self._cores, self._counted = 0, -math.inf
+        self._on_gpus: set[str] = set()
+        self._total = self._gpu_seats = 0
+        self._counted = -math.inf
 
     def suggest(self, trial_id: str) -> dict[str, Any] | None:
-        while len(self.live) < (self.limit or self._capacity()):
+        while len(self.live) < self._capacity():
             try:
                 # With nothing running, Tune would sleep for a second between questions.
                 key, job = self.jobs.get(block=not self.live, timeout=0.1)
@@ -91,14 +98,25 @@ class _JobSource(_Unsaved, Searcher):
                     break
             else:
                 self.live.add(trial_id)
-                return {"key": key, "job": job}
+                return {"key": key, "job": job, "device": self._device(trial_id)}
         return None
 
+    def _device(self, trial_id: str) -> str:
+        """The cards are filled first, so that workers without one do not take the cores beside them."""
+        self._on_gpus &= self.live
+        if not self.needs.share or (self.needs.mixed and len(self._on_gpus) >= self._gpu_seats):
+            return "cpu"
+        self._on_gpus.add(trial_id)
+        return self.needs.gpu_device
+
     def _capacity(self) -> int:
-        """One more than fits: the job that waits takes a node that joins, and prompts an autoscaler to add one."""
+        """One more than fits: the job that waits prompts an autoscaler to add a node.
+
+        Not so among workers of two kinds, where it would take the core of a GPU's worker that is being replaced.
+        """
         if time.monotonic() > self._counted + 1:
-            self._cores, self._counted = int(ray.cluster_resources().get("CPU", 0)), time.monotonic()
-        return self._cores + 1
+            (self._total, self._gpu_seats), self._counted = self.needs.seats(live_nodes()), time.monotonic()
+        return max(self._total, 1) if self.needs.mixed else self.needs.limit or self._total + 1
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
         """The watch keeps `live`."""

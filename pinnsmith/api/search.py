@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from pinnsmith import defaults
 from solvers.errors import InputError
+from study.code.naming import is_code
 from worker.messages import Placement
 from worker.pool import Pool
 
@@ -48,10 +49,10 @@ def search(
     Raises InputError for bad input and ServiceError if the database, Ray or the trials give out.
     """
     defaults.check_limits(trials=trials, budget=defaults.BUDGET if budget is None else budget, seed=seed, grace=grace)
-    with Pool(Placement(ray, workers, device, gpu_share), grace) as pool:
+    own_code = is_code(problem)
+    with Pool(Placement(ray, workers, device, gpu_share, mixed=not own_code, own_code=own_code), grace) as pool:
         # Ray starts while these load.
         from pinnsmith.terminal.search import progress_display
-        from study.code.function import is_code
         from study.identity import existing_study, fitting_name
         from study.plan import Plan, Timing
         from study.request import CodeRequest, ProblemRequest, Request
@@ -62,7 +63,7 @@ def search(
         direction = directions if direction is None else direction
         request: Request
         with progress_display(quiet) as show:
-            if is_code(problem):
+            if own_code:
                 _refuse_given("problem files", objectives=objectives, set=constants or None)
                 if space is not None or budget is not None:
                     _log.warning("--space and --budget do not apply: your function draws and trains as it likes.")

@@ -43,7 +43,7 @@ def sweep(
     for each case.
     """
     limits = {"seconds": seconds, "budget": budget, "tol": tol, "seed": seed}
-    placement = Placement(ray, workers, device, gpu_share)
+    placement = Placement(ray, workers, device, gpu_share, mixed=True)
     solved = solved_cases(problem, constants, out, recipe, limits, overwrite, placement, quiet)
 
     import pandas as pd

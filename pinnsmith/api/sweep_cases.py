@@ -1,8 +1,9 @@
 """The cases of a sweep as jobs. Each is one `solve`, on a worker."""
 
+import math
 import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -17,6 +18,7 @@ from solvers.problem.load import Statement, load_problem, parse_problem
 from solvers.problem.overrides import with_constants
 from solvers.problem.problem import Source
 from solvers.recipe import Recipe, load_recipe
+from study.devices import DeviceRace
 from study.identity import fingerprint
 from study.sweep.directory import Directory
 from study.sweep.grid import Case, Value, cases_of, grid_of
@@ -34,6 +36,7 @@ class Sweep:
     limits: dict[str, Any]
     """Keyword arguments of `solve`."""
     with_pages: bool
+    devices: DeviceRace = field(default_factory=DeviceRace)
 
     @classmethod
     def of(
@@ -86,6 +89,7 @@ def _solve_case(case: Case, sweep: Sweep, worker: str, device: str) -> dict[str,
     """The solution's files, or why these values make no valid problem."""
     try:
         problem = parse_problem(with_constants(sweep.source, case))
+        device = sweep.devices.choose(device, problem, sweep.recipe, sweep.limits.get("budget", math.inf))
         solution = solve(problem, recipe=sweep.recipe, threads=1, device=device, **sweep.limits)
     except InputError as error:
         return str(error)

@@ -38,7 +38,7 @@ def sweep(
     from worker.messages import Placement
 
     limits = {"seconds": seconds, "budget": budget, "tol": tol, "seed": seed}
-    placement = Placement(ray, workers, device, gpu_share)
+    placement = Placement(ray, workers, device, gpu_share, mixed=True)
     with shared.guarded(resumable=True, kept="cases"):
         solved = solved_cases(problem, parse_settings(settings), out, recipe, limits, overwrite, placement)
 

@@ -1,6 +1,5 @@
 """A user's objective, named as FILE.py:FUNCTION or given as a Python object, on its way to the workers."""
 
-import re
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -18,14 +17,10 @@ import optuna
 
 from solvers.errors import InputError
 from study.code import fingerprint
+from study.code.naming import NAMED
 from study.errors import UnfitCode
 
 Function = Callable[[optuna.Trial], Any]
-_NAMED = re.compile(r"(.+\.py)(?::+\s*(.*))?", re.IGNORECASE)
-
-
-def is_code(subject: object) -> bool:
-    return callable(subject) or (isinstance(subject, str | Path) and bool(_NAMED.fullmatch(str(subject).strip())))
 
 
 class _ScriptSearches(BaseException):
@@ -40,7 +35,7 @@ class Named:
 
     @classmethod
     def parse(cls, text: str) -> "Named":
-        named = _NAMED.fullmatch(text.strip())
+        named = NAMED.fullmatch(text.strip())
         assert named is not None
         file, attribute = Path(named[1]).expanduser(), (named[2] or "").removesuffix("()")
         if not file.is_file():

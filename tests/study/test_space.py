@@ -12,8 +12,6 @@ from study.objective import objective_for
 from study.pruning import pruner_for
 from study.sampling import sampler_for, suggest
 from study.space_file import load_space
-from worker.connection import gpu_share
-from worker.messages import Placement
 
 SIX = {"warmup", "patience", "population", "sigma", "weight_ratio", "history"}
 
@@ -188,18 +186,3 @@ def test_a_bad_space_file_is_refused_with_its_cause(tmp_path, text, told):
     (tmp_path / "bad.toml").write_text(text)
     with pytest.raises(InputError, match=told):
         load_space(tmp_path / "bad.toml")
-
-
-@pytest.mark.parametrize(
-    ("placement", "gpus", "share"),
-    [
-        (Placement(), 0, 0),
-        (Placement(), 2, 0.25),
-        (Placement(device="cpu"), 2, 0),
-        (Placement(workers=5), 2, 0.3333),
-        (Placement(workers=1), 2, 1),
-        (Placement(gpu_share=0.5), 1, 0.5),
-    ],
-)
-def test_cards_are_shared_so_that_all_workers_fit(placement, gpus, share):
-    assert gpu_share(placement, gpus) == share

@@ -77,6 +77,14 @@ class Sleeper:
             os.kill(os.getpid(), signal.SIGKILL)
 
 
+def tell_device(folder, worker, device):
+    """A job that waits until one on another worker has begun."""
+    (Path(folder) / f"{os.getpid()}.began").touch()
+    while len(list(Path(folder).glob("*.began"))) < 2:
+        time.sleep(0.1)
+    return device, os.environ["CUDA_VISIBLE_DEVICES"]
+
+
 def plan_for(url, objective, trials, grace=GRACE):
     return Plan(resolve_url(url), NAME, Tuning(SPACES["hybrid"], objective), trials, seed=0, timing=Timing(grace))
 
