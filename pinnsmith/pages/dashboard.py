@@ -94,7 +94,7 @@ class StudyViews:
             return self._fields(model)[kind].draw()
         except InputError as error:
             figure = Figure((WIDTH, 0.6))
-            figure.text(0.01, 0.5, f"No picture of the {kind}: {error}", va="center", wrap=True)
+            figure.text(0.01, 0.5, f"No picture of the {kind}: {error.cause}.", va="center", wrap=True)
             return figure
 
     def began(self, study: int) -> str:
