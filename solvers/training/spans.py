@@ -42,6 +42,8 @@ class Plan:
     postponed: float = 0.0
     """The length that a transient cut short, to which the windows after it return quickly."""
     transient_at: float = math.nan
+    wanted: float = 0.0
+    """The length that it would have had, if a break had not ended it early."""
 
     @property
     def length(self) -> float:
@@ -77,15 +79,16 @@ def next_plan(course: Course, plan: Plan, attempt: Attempt) -> Plan | None:
         if shorter < 0.6 * plan.length:
             # Where shorter windows have not helped, the trouble may lie in space.
             wider = _WIDENING if course.other_axes and plan.length < course.length / 10 else 1
-            return replace(plan, stop=_stop(course, plan.start, shorter, shortest), width=plan.width * wider)
+            return _spanning(course, replace(plan, width=plan.width * wider), shorter, shortest)
     if plan.stop == course.high:
         return None
     length = max(
         plan.length * (1.5 if attempt.settled and attempt.stints == 1 else 1),
         min(shortest, 3 * plan.length),
         min(plan.postponed, _AFTER_TRANSIENT * plan.length),
+        plan.wanted * attempt.settled,
     )
-    return replace(plan, start=plan.stop, stop=_stop(course, plan.stop, length, shortest), index=plan.index + 1)
+    return _spanning(course, replace(plan, start=plan.stop, index=plan.index + 1), length, shortest)
 
 
 def _shortest(course: Course, plan: Plan, attempt: Attempt) -> float:
@@ -108,10 +111,12 @@ def _cut_for_transient(plan: Plan, attempt: Attempt) -> tuple[Plan, float | None
     return plan, plan.length * (attempt.transient or 1 / _AFTER_TRANSIENT)
 
 
-def _stop(course: Course, start: float, length: float, shortest: float) -> float:
+def _spanning(course: Course, plan: Plan, length: float, shortest: float) -> Plan:
     """Equal windows up to the next break, if the budget can pay for ending there."""
+    start = plan.start
     ahead = [at for at in course.breaks if at > start + course.length * _SHORTEST_FIRST]
     too_near = min(shortest, length) / 4 if len(ahead) * shortest > course.high - start else 0
     end = next((at for at in ahead if at > start + too_near), course.high)
     count = max(1, round((end - start) / length))
-    return end if count == 1 else start + (end - start) / count
+    stop = end if count == 1 else start + (end - start) / count
+    return replace(plan, stop=stop, wanted=length * (stop - start < length / 2))

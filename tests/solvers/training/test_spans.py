@@ -42,6 +42,11 @@ def test_windows_end_at_the_breaks():
     assert {plan.stop for plan in kept} >= {1.3, 1.4, 9}
 
 
+def test_a_short_pulse_does_not_shorten_the_windows_after_it():
+    kept, _ = marched(replace(COURSE, breaks=(4, 4.0001)), lambda plan: GOOD if plan.length < 9 else POOR)
+    assert [plan.stop for plan in kept][:2] == [4, 4.0001] and len(kept) <= 4
+
+
 def test_a_transient_gets_a_tiny_window_and_those_after_it_grow_quickly():
     def outcome(plan):
         stiff = plan.start == 0 and plan.length > 1e-4
