@@ -7,7 +7,7 @@ from solvers.model.piece import Piece
 from solvers.problem.geometry.domain import spread
 
 # A transient's residual is far above the window's usual one, and has faded within a small share of the window.
-_FAR_ABOVE, _FADED, _BRIEF = 100, 0.1, 0.03
+_FAR_ABOVE, _FADED, _BRIEF = 30, 0.1, 0.03
 _ROOM_FOR_ITS_TAIL = 4
 _YOUNGEST, _SHORTEST_WINDOW = 1e-9, 3e-8
 _PROBES = 128

@@ -15,7 +15,7 @@ from solvers.verdict.verdict import judge
 from tests.support.pretend_card import CARD, PretendCard
 from tests.support.problems import fresh_loss, heat
 
-HYBRID = {"width": 6, "depth": 2, "points": 64, "warmup": 20, "patience": 10, "learning_rate": 0.05}
+HYBRID = {"width": 6, "depth": 2, "points": 64, "warmup": 0, "patience": 1, "learning_rate": 1e-5}
 
 
 @pytest.fixture
@@ -34,15 +34,16 @@ def test_the_card_refuses_what_a_real_one_would(card):
 
 
 @pytest.mark.parametrize(
-    ("problem", "recipe"),
+    ("problem", "recipe", "work"),
     [
-        ("ageing", Recipe(network="piratenet", activation="gelu")),
-        ("two-layers", BUILT_IN["lbfgs"].with_knobs(HYBRID | {"phases": ["SGD", "rescue", "lbfgs", "broyden"]})),
+        ("ageing", Recipe(network="piratenet", activation="gelu"), 0.4),
+        ("two-layers", BUILT_IN["lbfgs"].with_knobs(HYBRID | {"phases": ["adam", "rescue", "lbfgs", "broyden"]}), 1.2),
     ],
 )
-def test_training_and_the_verdict_keep_every_tensor_in_its_place(card, problem, recipe):
-    model = train(load_problem(problem), recipe, Budget(work=0.4), device="cuda").model
-    assert model.device == "cuda" and judge(model, seconds=0.1).error_estimate > 0
+def test_training_and_the_verdict_keep_every_tensor_in_its_place(card, problem, recipe, work):
+    run = train(load_problem(problem), recipe, Budget(work=work), device="cuda")
+    assert {record.phase for record in run.history.records} >= {phase.method for phase in recipe.phases}
+    assert run.model.device == "cuda" and judge(run.model, seconds=0.1).error_estimate > 0
 
 
 @pytest.mark.parametrize(("method", "iterations", "most"), [("lbfgs", 100, 1.2), ("gauss-newton", 5, 8)])

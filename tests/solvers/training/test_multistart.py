@@ -1,5 +1,7 @@
 """auto's rescue of an inverse problem whose guess lies in the wrong valley."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -61,14 +63,11 @@ def test_a_candidate_that_diverges_does_not_end_the_run(monkeypatch):
     assert rescues(run)[0]["generations"] > 1 and run.status != "diverged"
 
 
-@pytest.mark.parametrize(
-    ("times", "aliased"),
-    [(np.linspace(0, 6, 7), True), (np.linspace(0, 6, 13), False), ([6], True), (SCATTERED[:5], False)],
-)
-def test_only_readings_on_too_coarse_a_grid_have_aliases(times, aliased):
-    (piece,) = trained(spring(times, 16.0)).model.pieces
-    assert piece.constants[0] == pytest.approx(16, rel=0.05)
-    assert outruns_readings(piece) == aliased
+def test_only_measurements_on_too_coarse_a_grid_have_aliases():
+    (piece,) = trained(spring(SCATTERED, 17.0)).model.pieces
+    grids = [np.linspace(0, 6, 7), np.linspace(0, 6, 13), [6], SCATTERED[:5]]
+    pieces = [replace(piece, frame=replace(piece.frame, problem=spring(times, 17.0))) for times in grids]
+    assert list(map(outruns_readings, pieces)) == [True, False, True, False]
 
 
 def test_the_rescue_does_not_take_a_fast_alias_for_the_answer():

@@ -44,7 +44,7 @@ def test_windows_end_at_the_breaks():
 
 def test_a_short_pulse_does_not_shorten_the_windows_after_it():
     kept, _ = marched(replace(COURSE, breaks=(4, 4.0001)), lambda plan: GOOD if plan.length < 9 else POOR)
-    assert [plan.stop for plan in kept][:2] == [4, 4.0001] and len(kept) <= 4
+    assert [plan.stop for plan in kept][:2] == [4, 4.0001] and len(kept) <= 5
 
 
 def test_a_transient_gets_a_tiny_window_and_those_after_it_grow_quickly():

@@ -90,7 +90,7 @@ def test_windows_end_where_short_pulses_begin_and_end():
 )
 def test_a_stiff_start_gets_a_window_of_its_own(equations, end):
     problem = stated(equations, ["a = 1 at t = 0", "b = 0 at t = 0"], {"t": [0, end]}, "a b")
-    model = train(problem, Recipe(), Budget(work=30, tol=1e-3)).model
+    model = train(problem, Recipe(), Budget(work=15, tol=1e-3)).model
     assert model.pieces[0].frame.box[0][1] < end / 100 and error(model) < 5e-3
 
 
@@ -161,16 +161,6 @@ def test_the_residual_score_falls_with_the_error_and_ignores_a_recipes_weights()
     ]
     for measure in (error, residual_score):
         assert (np.diff([measure(model) for model in models]) < 0).all()
-
-
-@pytest.mark.parametrize("polish", POLISHES)
-def test_every_tensor_is_placed_by_the_device_that_was_asked_for(polish):
-    recipe = BUILT_IN["hybrid"].with_knobs(EAGER_HYBRID | {"polish": polish})
-    problem = load_problem("two-layers" if polish == "lbfgs" else "ageing")
-    with torch.device("meta"):
-        run = train(problem, recipe, Budget(work=0.6), device="cpu")
-        assert np.isfinite([judge(run.model).error_estimate, residual_score(run.model)]).all()
-    assert run.history.records[-1].phase == polish
 
 
 @pytest.mark.parametrize("device", ["cuda:99", "tpu"])
