@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import tomli_w
 from pydantic import (
@@ -102,7 +102,11 @@ class Recipe(_Strict):
     format: Literal[1] = 1
     phases: tuple[PhaseSpec, ...] = Field(default=(PhaseSpec(method="gauss-newton"),), min_length=1, max_length=16)
 
-    # The network and its points. With `grow`, these are where it starts.
+    # One global network, or local ones on cells.
+    model: Literal["auto", "network", "cells"] = "auto"
+    degree: Literal["auto"] | Annotated[int, Field(ge=4, le=16)] = "auto"
+
+    # The global network and its points. With `grow`, these are where it starts.
     network: str = "mlp"
     network_options: dict[str, JsonValue] = {}
     activation: Literal["tanh", "sin", "sigmoid", "swish", "gelu", "gaussian"] = "tanh"
@@ -152,6 +156,12 @@ class Recipe(_Strict):
         return [file_of(name) for name in (self.network, *(phase.method for phase in self.phases)) if names_code(name)]
 
     @property
+    def may_use_cells(self) -> bool:
+        """Whoever sets something of the global network or its optimisers means that network."""
+        others = self.model_dump(exclude={"model", "degree"})
+        return self.model == "cells" or (self.model == "auto" and others.items() <= Recipe().model_dump().items())
+
+    @property
     def may_restart(self) -> bool:
         return self.grow if self.restarts == "auto" else self.restarts
 
@@ -188,6 +198,8 @@ class Recipe(_Strict):
     def uses(self, knob: str) -> bool:
         """Whether a change of this knob would change the training."""
         methods = {phase.method for phase in self.phases}
+        if knob == "degree" or self.model == "cells":
+            return knob == "model" or (knob == "degree" and self.may_use_cells)
         if knob in ("learning_rate", "schedule", "warmup", "patience"):
             return any(phase.first_order for phase in self.phases)
         acting = {
@@ -208,7 +220,7 @@ def _without_empty_tables(fields: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in fields.items() if value != {}} | phases
 
 
-STRUCTURAL_KNOBS = ("polish", "rescue", "opening", "network")
+STRUCTURAL_KNOBS = ("model", "polish", "rescue", "opening", "network")
 """These decide which of the others act."""
 KNOBS = tuple(
     name

@@ -10,6 +10,7 @@ import torch
 
 _BYTES = {"cpu": 450 << 20, "cuda": 3 << 30}
 """What one trainer's dense matrices may take: a worker should stay under 1 GB, and several should share a card."""
+_SPARSE_BYTES = {"cpu": 1500 << 20, "cuda": 6 << 30}
 _LARGEST_REUSED = (32 << 20) - (1 << 16)
 
 
@@ -26,6 +27,11 @@ def freed_memory_kept() -> Iterator[None]:
     finally:
         if platform.libc_ver()[0] == "glibc":
             ctypes.CDLL(None).malloc_trim(0)
+
+
+def sparse_bytes(device: torch.device) -> int:
+    """What one solve on cells may take."""
+    return _SPARSE_BYTES[device.type]
 
 
 def fits_dense(weights: int, device: torch.device) -> bool:

@@ -41,3 +41,8 @@ class Meter:
 
     def add(self, work: float) -> None:
         self.work += work
+
+
+def batched_cost(operations: float, elements: float, calls: int) -> float:
+    """Products of many small matrices in float64, and passes over their entries."""
+    return operations * 1.5 * _PRODUCT[torch.float64] + elements * 8 * _ELEMENT + calls * _CALL

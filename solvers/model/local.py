@@ -11,6 +11,7 @@ Box = tuple[tuple[float, float], ...]
 
 KINDS = {
     "network": "solvers.model.piece:Piece",
+    "cells": "solvers.cells.model:CellModel",
 }
 """A stored model chooses among these by their keys, and can name no other code."""
 

@@ -15,6 +15,7 @@ from solvers.model.model import Model
 from solvers.model.piece import Piece
 from solvers.problem.problem import Array, Problem
 from solvers.training.builder import Start
+from solvers.training.imitation import Guess
 from solvers.training.trainer import Trainer
 from solvers.training.window import Window
 
@@ -54,17 +55,22 @@ def _span(trainer: Trainer, piece: LocalModel) -> tuple[float, float] | None:
     return start, stop
 
 
-def _constants(trainer: Trainer, model: Model) -> list[float]:
-    found = [(model.inferred.get(each.name, each.guess), each) for each in trainer.problem.inferred]
+def imitation_of(problem: Problem, model: Model | None) -> tuple[Guess | None, tuple[float, ...]]:
+    """A model's fields on another problem's box, and its constants where that problem infers them too."""
+    if model is None:
+        return None, tuple(each.guess for each in problem.inferred)
+    return lambda points: model.values(_stretched(points, problem, model.problem)).T, tuple(_constants(problem, model))
+
+
+def _constants(problem: Problem, model: Model) -> list[float]:
+    found = [(model.inferred.get(each.name, each.guess), each) for each in problem.inferred]
     return [value if value > 0 or not each.positive else each.guess for value, each in found]
 
 
 def _imitated(trainer: Trainer, model: Model, span: tuple[float, float] | None, before: Window | None) -> Start:
-    def guess(points: Array) -> Array:
-        return model.values(_stretched(points, trainer.problem, model.problem)).T
-
+    guess, constants = imitation_of(trainer.problem, model)
     piece, scale = trainer.start(trainer.recipe.width, span, before, guess)
-    weights = with_constants(trainer.problem, piece.weights[: piece.parameters], _constants(trainer, model))
+    weights = with_constants(trainer.problem, piece.weights[: piece.parameters], constants)
     return Start(replace(piece, weights=weights), scale)
 
 
@@ -85,7 +91,7 @@ def _kept(trainer: Trainer, model: Model, index: int, before: Window | None) -> 
     )
     if _layout(frame) != _layout(own):
         return None
-    weights = with_constants(problem, piece.weights[: piece.parameters], _constants(trainer, model))
+    weights = with_constants(problem, piece.weights[: piece.parameters], _constants(trainer.problem, model))
     kept = Piece(frame, piece.network, weights.to(trainer.builder.device))
     return Start(kept, trainer.builder.first_layer(frame, waves)[1])
 

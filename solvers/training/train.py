@@ -1,23 +1,29 @@
 """Train one PINN by a recipe."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import torch
 
+from solvers.cells.plan import obstacle
 from solvers.compute.device import choose_device
 from solvers.compute.memory import freed_memory_kept
+from solvers.errors import InputError
 from solvers.model.model import Model
 from solvers.phases.choice import phase_for
+from solvers.problem.operator import Operator
 from solvers.problem.problem import Problem
 from solvers.progress import Budget, History, Status
 from solvers.recipe import Recipe
-from solvers.training.growth import refine
+from solvers.training.growth import Ending, refine
 from solvers.training.marching import can_march, march
 from solvers.training.multistart import Choice, multistart
 from solvers.training.resuming import check_start, resumed
+from solvers.training.splitting import split_cells
 from solvers.training.trainer import Trainer, Watch
 from solvers.training.window import Window
 from solvers.verdict.estimate import Estimate
+from solvers.verdict.stability import has_stability
 
 DEFAULT_SECONDS = 50.0
 DEFAULT_TOLERANCE = 1e-7
@@ -55,18 +61,32 @@ def train(
         phase_for(phase, recipe)
     if start:
         check_start(problem, start)
+    if recipe.model == "cells" and (found := obstacle(problem)):
+        raise InputError(f"cells cannot solve a problem with {found}", key="model", hint='Use "auto" or "network".')
     with torch.inference_mode(), freed_memory_kept():
-        trainer, choice = Trainer(problem, recipe, budget, seed, choose_device(device), watch), None
-        windows = resumed(trainer, start, can_march(problem)) if start else [_opened(trainer)]
-        trainer.present(windows)
-        if not (trainer.ended or windows[0].diverged):
-            trainer.note("phase", method=recipe.phases[-1].method)
-            windows, choice = _covered(trainer, windows)
-        ending = refine(trainer, windows)
-    model = (
-        replace(trainer.model(), alternatives=choice.alternatives, stable=choice.stable) if choice else trainer.model()
-    )
+        trainer = Trainer(problem, recipe, budget, seed, choose_device(device), watch)
+        model, ending = _trained(trainer, start)
     return Run(model, trainer.history, ending.status, trainer.clock.work, trainer.clock.seconds, ending.estimate)
+
+
+def _trained(trainer: Trainer, start: Model | None) -> tuple[Model, Ending]:
+    """Cells where they can, and else the global network, which also goes first where it must choose a solution."""
+    problem, recipe = trainer.problem, trainer.recipe
+    cells = recipe.may_use_cells and not obstacle(problem)
+    ambiguous = bool(problem.inferred) or has_stability(problem)
+    chooses = ambiguous and recipe.model != "cells" and len(Operator(problem).axes) == 1
+    if cells and not chooses and (ending := split_cells(trainer, start)):
+        return trainer.model(), ending
+    windows, choice = resumed(trainer, start, can_march(problem)) if start else [_opened(trainer)], None
+    trainer.present(windows)
+    if not (trainer.ended or windows[0].diverged):
+        trainer.note("phase", method=recipe.phases[-1].method)
+        windows, choice = _covered(trainer, windows)
+        trainer.present(windows)
+    facts: dict[str, Any] = {"alternatives": choice.alternatives, "stable": choice.stable} if choice else {}
+    going_on = cells and ambiguous and not (trainer.ended or windows[0].diverged)
+    ending = (split_cells(trainer, replace(trainer.model(), **facts)) if going_on else None) or refine(trainer, windows)
+    return replace(trainer.model(), **facts), ending
 
 
 def _opened(trainer: Trainer) -> Window:

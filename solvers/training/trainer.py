@@ -1,6 +1,7 @@
 """The only training loop. It owns the budget, the history and the callback; policies ask it to train their windows."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from itertools import islice
 from typing import Any, Literal
 
@@ -39,12 +40,15 @@ class Trainer:
     def __init__(
         self, problem: Problem, recipe: Recipe, budget: Budget, seed: int, device: torch.device, watch: Watch | None
     ) -> None:
-        self.problem, self.recipe, self._watch = problem, recipe, watch
+        self.problem, self.recipe, self.device, self._watch = problem, recipe, device, watch
         self.clock, self.history = Clock(budget), History()
         self.sampler = Sampler(len(problem.axes), np.random.default_rng(seed))
-        self.builder = Builder(problem, recipe, self.sampler, device, self.clock)
         self._ended: Literal["stopped", "out of budget"] | None = None
-        self._answer: tuple[Window, ...] = ()
+        self._answer: tuple[Window, ...] | Model = ()
+
+    @cached_property
+    def builder(self) -> Builder:
+        return Builder(self.problem, self.recipe, self.sampler, self.device, self.clock)
 
     @property
     def ended(self) -> Literal["stopped", "out of budget"] | None:
@@ -55,7 +59,14 @@ class Trainer:
         self._answer = tuple(windows)
 
     def model(self) -> Model:
-        return Model(tuple(window.best for window in self._answer))
+        return self._answer if isinstance(self._answer, Model) else Model(tuple(window.best for window in self._answer))
+
+    def report(self, phase: str, loss: float, model: Model) -> None:
+        """A step that was taken outside `fit`, and its answer."""
+        self._answer, record = model, Record(self.clock.work, self.clock.seconds, phase, loss)
+        self._keep(record)
+        if self._watch and self._watch(record, self.model):
+            self._ended = "stopped"
 
     def note(self, kind: str, **details: float | str) -> dict[str, float | str]:
         self.history.events.append(Event(self.clock.work, kind, details))

@@ -73,6 +73,8 @@ class Estimate:
     conflict: Conflict | None = None
     stable: bool | None = None
     """For a steady nonlinear problem, whether small disturbances would die away."""
+    singular: Mapping[int, list[float]] = field(default_factory=dict)
+    """For a field that grows without bound at a corner, that point. The errors leave out its nearest surroundings."""
 
     @property
     def relative(self) -> float:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from solvers.cells.model import CellModel
 from solvers.compute import work
 from solvers.loss.sampling import Sampler
 from solvers.model.model import Model
@@ -18,6 +19,7 @@ from solvers.verdict import advice, solutions
 from solvers.verdict.advice import Circumstances
 from solvers.verdict.estimate import affordable_directions, estimate_error
 from solvers.verdict.fronts import unresolved_front
+from solvers.verdict.of_cells import estimate_of_cells
 from solvers.verdict.record import Estimate
 from solvers.verdict.twins import alike, twin_constants
 
@@ -55,6 +57,8 @@ def stopping_estimate(tolerance: float) -> float:
 
 def final_estimate(model: Model, meter: work.Meter, allowance: float) -> Estimate:
     """The estimate that a result reports, within some work."""
+    if isinstance(model.pieces[0], CellModel):
+        return estimate_of_cells(model)
     most = affordable_directions(model.pieces, allowance)
     sampler = Sampler(len(model.problem.axes), np.random.default_rng(0))
     with torch.inference_mode():
@@ -147,6 +151,9 @@ def _front(problem: Problem, point: Array, run: Circumstances) -> str:
 def _notes(estimate: Estimate) -> Iterator[str]:
     problem = estimate.model.problem
     yield from solutions.choice(estimate.model, estimate.stable)
+    for unknown, point in estimate.singular.items():
+        near = ", ".join(f"{problem.axes[axis].name} = {point[axis]:.4g}" for axis in problem.space)
+        yield f"{problem.unknowns[unknown]} grows without bound near {near}. Its values there depend on the cells."
     if solutions.is_zero(estimate) and not estimate.freedom and estimate.relative < _TRUSTED_ESTIMATE:
         yield "Nothing drives the problem, so every field is zero."
     for name, misfit in estimate.misfits.items():

@@ -58,6 +58,10 @@ class Formulas:
             slots[slot] = operation(*[slots[argument] for argument in arguments])
         return [slots[slot] for slot in self._outputs]
 
+    @property
+    def symbols(self) -> list[sympy.Symbol]:
+        return [symbol for _, symbol in self._inputs]
+
     def _slot(self, node: sympy.Basic) -> int:
         if node in self._slots:
             return self._slots[node]

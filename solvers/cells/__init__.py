@@ -1,0 +1,1 @@
+"""Local networks on cells that split where the error is."""

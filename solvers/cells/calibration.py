@@ -1,0 +1,85 @@
+"""Inferred constants on cells: each pass solves the problem for given constants, and tells how it changes with them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from solvers.cells.mesh.layout import Layout
+from solvers.cells.patchwork import Patchwork
+from solvers.cells.sweep import Sweeper, Swept
+from solvers.cells.system.condensed import Unsolvable
+from solvers.problem.problem import Array, Samples
+
+_MOST_PASSES, _SMALL, _LONGEST = 12, 1e-3, 1.0
+_UNSEEN = 1e-7
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A solution against each measured value, weighted by the value's noise level or else its field's spread."""
+
+    rows: np.ndarray
+    unknowns: np.ndarray
+    weights: Array
+    misses: Array
+    jacobian: Array
+    """[values, constants], for changes of the constants by their own sizes."""
+
+    @classmethod
+    def of(cls, data: Samples, solution: Patchwork, slopes: Patchwork, scales: Array) -> "Comparison":
+        rows, unknowns = np.nonzero(np.isfinite(data.values))
+        weights, value = 1 / scales[unknowns], [(0,) * data.points.shape[1]]
+        if data.sigmas is not None:
+            weights = np.where(np.isfinite(data.sigmas), 1 / data.sigmas, 1 / scales)[rows, unknowns]
+        fitted, changes = (each.at(data.points, value)[:, 0].cpu().numpy() for each in (solution, slopes))
+        jacobian = changes.reshape(-1, *fitted.shape)[:, unknowns, rows].T * weights[:, None]
+        return cls(rows, unknowns, weights, (fitted.T - data.values)[rows, unknowns] * weights, jacobian)
+
+    @property
+    def influence(self) -> Array:
+        """[constants, values]: how far each weighted value moves each constant."""
+        return np.linalg.pinv(self.jacobian, _UNSEEN)
+
+
+def calibrated(sweeper: Sweeper, layout: Layout, last: Swept | None) -> Swept:
+    """Gauss-Newton on the sweeper's constants. The last, small step moves the solution along its slopes."""
+    data, best, lowest = sweeper.laws.problem.data, None, np.inf
+    assert data is not None
+    start, step = np.array(sweeper.constants), np.zeros(len(sweeper.constants))
+    for _ in range(_MOST_PASSES):
+        sweeper.constants = _moved(sweeper, start, step)
+        try:
+            swept = sweeper.sweep(layout, best or last)
+        except Unsolvable:
+            if best is None:
+                raise
+            swept = replace(best, finished=False)
+        if best is None and last is None and swept.examination and swept.examination.is_free(sweeper.rng):
+            raise Unsolvable  # The measurements stand in for a condition.
+        if best is None and not swept.finished:
+            return swept
+        outcome, solution = swept.outcome, sweeper.patchwork(swept.outcome)
+        compared = Comparison.of(
+            data, solution, replace(solution, weights=outcome.slopes.flatten(1, 2)), sweeper.scales
+        )
+        sweeper.meter.add(solution.cost(len(data.points)) * (1 + len(start)))
+        if not (swept.finished and (misfit := compared.misses @ compared.misses) < lowest):
+            step /= 4
+        else:
+            best, lowest, layout, start = swept, misfit, swept.layout, np.array(sweeper.constants)
+            step = -compared.influence @ compared.misses
+            step /= max(1, np.abs(step).max() / _LONGEST)
+        if np.abs(step).max() < _SMALL:
+            break
+    assert best is not None
+    sweeper.constants, outcome = _moved(sweeper, start, step), best.outcome
+    change = (outcome.slopes * sweeper.basis.tensor(step)[:, None, None]).sum(1)
+    outcome = replace(outcome, weights=outcome.weights + change)
+    return replace(best, outcome=outcome, finished=bool(np.abs(step).max() < _SMALL))
+
+
+def _moved(sweeper: Sweeper, constants: Array, step: Array) -> tuple[float, ...]:
+    positive = [each.positive for each in sweeper.laws.problem.inferred]
+    return tuple(
+        np.where(positive, constants * np.exp(step), constants + sweeper.laws.sizes(constants) * step).tolist()
+    )

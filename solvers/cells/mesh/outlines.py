@@ -1,0 +1,155 @@
+"""Points on the curved and slanted surfaces that cut through cells: the region's outline, and where materials meet."""
+
+from functools import cached_property
+
+import numpy as np
+
+from solvers.cells.mesh.quadrature import Cloud, in_boxes
+from solvers.cells.mesh.tree import SLIVER, Indices, Tree
+from solvers.problem.algebra.calculus import partial
+from solvers.problem.algebra.formula import Formulas
+from solvers.problem.algebra.intervals import bounds
+from solvers.problem.algebra.symbols import axis_symbol
+from solvers.problem.geometry.domain import domain_of
+from solvers.problem.geometry.places import Patch
+from solvers.problem.geometry.shapes.protocol import Piece
+from solvers.problem.problem import Array, Problem
+
+# How many points a cell's width gets, by the number of axes of space, or of all axes.
+_ALONG_OUTLINE = {2: 20, 3: 7}
+_LINES = {1: 1, 2: 20, 3: 9, 4: 5}
+_STOPS, _HALVINGS = 9, 44
+_CURVED = 1 << 20
+
+
+def extent(piece: Piece, dimensions: int) -> tuple[Array, Array]:
+    low, high = piece.enclose(np.zeros((1, dimensions)), np.ones((1, dimensions)))
+    return low[0], high[0]
+
+
+class Outlines:
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.domain = problem, domain_of(problem)
+        self._levels = Formulas(switch.level for switch in problem.switches)
+
+    def materials(self, points: Array) -> Indices:
+        """The switches' sides at each point, as the bits of one number."""
+        found = np.zeros(len(points), dtype=np.int64)
+        for index, level in enumerate(_at(self._levels, points)):
+            found |= (level > 0).astype(np.int64) << index
+        return found
+
+    def labels(self, points: Array) -> Indices:
+        """As `materials`, and -1 outside the region."""
+        found = self.materials(points)
+        return found if self.domain.region is None else np.where(self.domain.inside(points), found, -1)
+
+    @cached_property
+    def uncut_axes(self) -> list[int]:
+        """Those along which no surface moves."""
+        levels = [switch.level for switch in self.problem.switches if len(switch.level.free_symbols) > 1]
+        others = (axis for axis in range(len(self.domain.axes)) if axis not in self.domain.space)
+        return [axis for axis in others if not any(level.has(axis_symbol(axis)) for level in levels)]
+
+    @cached_property
+    def _curved(self) -> Patch | None:
+        domain = self.domain
+        pieces = [] if domain.region is None else [piece for piece in domain.region.pieces() if piece.measure]
+        curved = [piece for piece in pieces if np.ptp(extent(piece, len(domain.space)), axis=0).min() > domain.hair]
+        return Patch(domain, pieces=tuple(curved), on_boundary=True) if curved else None
+
+    def outline(self, tree: Tree, leaves: Indices) -> Cloud | None:
+        """The curved boundary in these cells, in their middle along time and parameters."""
+        if (patch := self._curved) is None:
+            return None
+        space, axes = list(self.domain.space), len(self.domain.axes)
+        running, finest = patch.moving(space), _ALONG_OUTLINE[len(space)]
+        low, high = np.zeros((len(patch.breaks) - 1, axes)), np.ones((len(patch.breaks) - 1, axes))
+        low[:, space[0]], high[:, space[0]] = patch.breaks[:-1], patch.breaks[1:]
+        corners = np.array(patch.enclose(low, high)[1:])
+        others = [axis for axis in range(axes) if axis not in space]
+        corners[0][:, others], corners[1][:, others] = (
+            tree.low[leaves].min(0)[others],
+            tree.high[leaves].max(0)[others],
+        )
+        chosen, cells = tree.overlapping(*corners)
+        ours = np.isin(cells, leaves)
+        low, high, cells, done = low[chosen[ours]], high[chosen[ours]], cells[ours], []
+        # Each cell keeps the bits of the outline that reach into it, and halves them until they are small against it.
+        while len(cells):
+            _, least, most = patch.enclose(low, high)
+            meets = ((least < tree.high[cells]) & (most > tree.low[cells]))[:, space].all(axis=1)
+            small = ((most - least) / tree.size[cells])[:, space].max(axis=1) * finest <= 1
+            done.append((low[meets & small], high[meets & small], cells[meets & small]))
+            low, high, cells = low[meets & ~small], high[meets & ~small], cells[meets & ~small]
+            rows, axis = np.arange(len(cells)), _longest(patch, low, high, running, tree.size[cells])
+            middle = (low + high)[rows, axis] / 2
+            low, high, cells = np.tile(low, (2, 1)), np.tile(high, (2, 1)), np.tile(cells, 2)
+            high[rows, axis] = low[rows + len(rows), axis] = middle
+        if not done:
+            return None
+        low, high, cells = map(np.concatenate, zip(*done, strict=True))
+        points, normals, keep = patch.mapped((low + high) / 2)
+        points[:, others] = tree.middle[cells][:, others]
+        keep &= ((points >= tree.low[cells]) & (points < tree.high[cells])).all(axis=1)
+        areas = (high - low)[:, running].prod(axis=1) * sum(piece.measure for piece in patch.pieces or ())
+        size, normals, cells = tree.size[cells[keep]], normals[keep], cells[keep]
+        shares = areas[keep] / size[:, space].prod(axis=1) / np.linalg.norm(normals / size, axis=1)
+        return Cloud(points[keep], normals, shares, cells, cells, np.full(len(cells), _CURVED))
+
+    def interface(self, index: int, tree: Tree, leaves: Indices) -> Cloud | None:
+        """Where a switch's level changes sign inside these cells, found along lines through them."""
+        level, axes = self.problem.switches[index].level, tree.low.shape[1]
+        margin = 10 * SLIVER * tree.size[leaves]
+        least, greatest = bounds(level, tree.low[leaves] + margin, tree.high[leaves] - margin)
+        leaves = leaves[~((least > 0) | (greatest <= 0))]
+        if not len(leaves):
+            return None
+        height, clouds = Formulas([level]), []
+        slopes = Formulas(partial(level, axis_symbol(axis)) for axis in range(axes))
+        for axis in (axis for axis in range(axes) if level.has(axis_symbol(axis))):
+            free = [other for other in range(axes) if other != axis]
+            rows, points, weights = in_boxes(tree.low[leaves], tree.high[leaves], free, _LINES[axes])
+            cells = leaves[rows]
+            lines, points = _crossings(height, points, axis, tree.size[cells, axis] * (0.5 - 10 * SLIVER))
+            normals = np.column_stack(_at(slopes, points))
+            stretched = normals * tree.size[cells[lines]]
+            # Lines along each axis meet the surface, and each axis counts as far as the surface faces it.
+            shares = weights[lines] * np.abs(stretched[:, axis]) / np.linalg.norm(stretched, axis=1)
+            normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+            clouds.append(Cloud(points, normals, shares, cells[lines], cells[lines], np.full(len(lines), _CURVED)))
+        return Cloud.joined(clouds)
+
+
+def _at(formulas: Formulas, points: Array) -> list[Array]:
+    with np.errstate(all="ignore"):
+        values = formulas({axis_symbol(axis): column for axis, column in enumerate(points.T)})
+    return [np.broadcast_to(value, len(points)) for value in values]
+
+
+def _longest(patch: Patch, low: Array, high: Array, running: list[int], size: Array) -> Indices:
+    """For each bit of an outline, the axis of the unit cube along which it reaches farthest."""
+    if len(running) == 1:
+        return np.full(len(low), running[0])
+    space, reaches = list(patch.domain.space), []
+    for axis in running:
+        ends = np.where(np.arange(low.shape[1]) == axis, [low, high], (low + high) / 2)
+        _, least, most = patch.enclose(ends[0], ends[1])
+        reaches.append(((most - least) / size)[:, space].max(axis=1))
+    return np.array(running)[np.argmax(reaches, axis=0)]
+
+
+def _crossings(height: Formulas, middles: Array, axis: int, reach: Array) -> tuple[Indices, Array]:
+    """The points at which lines along an axis cross a level's zero, and the line of each."""
+    stops = middles[:, axis, None] + reach[:, None] * np.linspace(-1, 1, _STOPS)
+    probes = middles.repeat(_STOPS, axis=0)
+    probes[:, axis] = stops.ravel()
+    positive = _at(height, probes)[0].reshape(stops.shape) > 0
+    lines, gaps = np.nonzero(positive[:, 1:] != positive[:, :-1])
+    points, step = middles[lines], 2 * reach[lines] / (_STOPS - 1)
+    before, first = stops[lines, gaps], positive[lines, gaps]
+    for _ in range(_HALVINGS):
+        step = step / 2
+        points[:, axis] = before + step
+        before = np.where((_at(height, points)[0] > 0) == first, points[:, axis], before)
+    return lines, points

@@ -1,0 +1,90 @@
+"""One window once it is solved: its weights, a sample of their error, and what each part adds to that error."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from solvers.cells.mesh.parts import Parts
+from solvers.cells.mesh.tree import Tree
+from solvers.cells.modes import Examination, nudge
+from solvers.cells.system.condensed import Condensed
+from solvers.cells.system.misses import misses
+from solvers.cells.system.newton import BALANCE, Solved
+from solvers.problem.problem import Array
+
+DEGREES_LOWER = 2
+_LOOSER_BALANCE, _EXACT = 0.5, 1e-8
+_CHANGE = 1e-6
+
+
+@dataclass(frozen=True)
+class Outcome:
+    parts: Parts
+    weights: Tensor
+    errors: Tensor
+    """What smaller networks would change, [parts, unknowns, units] like the weights."""
+    slopes: Tensor
+    """[parts, constants, unknowns, units]: the change as each inferred constant changes by its own size."""
+    volumes: Array
+    misses: Array
+    leaks: Array
+    """For each part; see `Misses`."""
+    means: Array
+    variances: Array
+    error_squares: Array
+    """[parts, unknowns]"""
+
+    @staticmethod
+    def joined(tree: Tree, windows: Sequence["Outcome"]) -> "Outcome":
+        tensors = (torch.cat([getattr(each, name) for each in windows]) for name in ("weights", "errors", "slopes"))
+        names = ("volumes", "misses", "leaks", "means", "variances", "error_squares")
+        arrays = (np.concatenate([getattr(each, name) for each in windows]) for name in names)
+        return Outcome(Parts.joined(tree, [each.parts for each in windows]), *tensors, *arrays)
+
+
+def outcome_of(
+    solved: Solved, earlier: Outcome | None, constants: Sequence[float], rng: np.random.Generator
+) -> tuple[Outcome, Examination]:
+    """Solve once more with smaller networks, from what such networks hand over, so that errors grow as they would.
+
+    That solve balances its faces less strictly and starts from a random nudge. So the difference also shows a leak
+    that the balance lets through, and a direction that nothing fixes.
+    """
+    linear, weights = solved.solver.linear, solved.weights
+    window, basis = linear.window, linear.window.basis
+    missed = misses(solved.solver, solved.residuals)
+    smaller = Condensed(linear, basis.degree - DEGREES_LOWER, BALANCE * _LOOSER_BALANCE)
+    residuals = solved.residuals
+    if earlier is not None:
+        residuals = window.residuals(weights, earlier.weights + earlier.errors, constants)
+    errors = -weights
+    errors[..., : smaller.units] = 0
+    errors += nudge(smaller, rng)
+    errors += smaller.step(linear.moved(residuals, errors), _EXACT)
+
+    volumes = window.volumes.sum(axis=1)
+    shares = basis.tensor(window.volumes / volumes[:, None].clip(min=1e-300))[:, None]
+    values = weights @ basis.values
+    means = (values * shares).sum(2)
+    moments = (
+        means,
+        ((values - means[..., None]).square() * shares).sum(2),
+        ((errors @ basis.values).square() * shares).sum(2),
+    )
+    arrays = (each.cpu().numpy() for each in (missed.squares, missed.leaks, *moments))
+    outcome = Outcome(window.mesh.parts, weights, errors, _slopes(solved, earlier, constants), volumes, *arrays)
+    return outcome, Examination(solved.solver, smaller, solved.residuals)
+
+
+def _slopes(solved: Solved, earlier: Outcome | None, constants: Sequence[float]) -> Tensor:
+    window, weights = solved.solver.linear.window, solved.weights
+    slopes = weights.new_zeros(len(weights), len(constants), *weights.shape[1:])
+    for index, change in enumerate(_CHANGE * np.diag(window.laws.sizes(np.array(constants)))):
+        before = earlier.weights + _CHANGE * earlier.slopes[:, index] if earlier else None
+        changed = window.residuals(weights, before, (constants + change).tolist())
+        differences = [(after - was) / _CHANGE for after, was in zip(changed, solved.residuals, strict=True)]
+        slopes[:, index] = solved.solver.step(differences, _EXACT)
+    return slopes

@@ -1,0 +1,1 @@
+"""The equations of one window of cells, and their solution."""

@@ -1,0 +1,182 @@
+"""Training on cells: solve, estimate the error, split the cells that hold it, and solve again."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from solvers.cells.accuracy import accuracy_of
+from solvers.cells.basis import basis_for
+from solvers.cells.calibration import calibrated
+from solvers.cells.laws import Laws
+from solvers.cells.marking import marked
+from solvers.cells.mesh.layout import Layout, first_layout
+from solvers.cells.model import CellModel
+from solvers.cells.plan import degree_for, most_cells
+from solvers.cells.sweep import Sweeper, Swept
+from solvers.cells.system.condensed import Unsolvable
+from solvers.compute import work
+from solvers.loss.survey import survey
+from solvers.model.model import Model
+from solvers.progress import Status
+from solvers.training.growth import Ending
+from solvers.training.resuming import imitation_of
+from solvers.training.trainer import Trainer
+from solvers.verdict.of_cells import estimate_of_cells
+from solvers.verdict.record import Estimate
+from solvers.verdict.stability import has_stability
+from solvers.verdict.verdict import TRUSTED_ERROR, stopping_estimate
+
+_FIRST_SHARE, _SPARE = 0.75, 0.9
+"""Of the budget: how much a first answer may take, and how much of what is left a pass is planned for."""
+_MOST_GROWTH, _LEAST_GROWTH, _COST_POWER = 2.5, 1.04, 1.35
+_ROUNDING = 1e-12
+_PATIENCE, _GAIN, _AMPLIFIED = 4, 0.7, 1e5
+_FLATTEST, _FLATTEST_BESIDE_OTHERS = 1e-7, 1e-3
+_ROUGHLY_RIGHT = 0.05
+
+
+class _OutOfBudget(Exception):
+    pass
+
+
+def split_cells(trainer: Trainer, start: Model | None) -> Ending | None:
+    """Train on cells, from a solution if there is one, and report to the trainer. None if a network should go on."""
+    splitting = _Splitting(trainer, start)
+    try:
+        status = splitting.run()
+    except _OutOfBudget:
+        status = "out of budget"
+    except Unsolvable:
+        status = "stalled"
+    return splitting.ending(status) if status else None
+
+
+class _Splitting:
+    def __init__(self, trainer: Trainer, start: Model | None) -> None:
+        problem, recipe = trainer.problem, trainer.recipe
+        self._trainer, self._laws, self._alone = trainer, Laws(problem), recipe.model == "cells"
+        self._network = start if start and start.problem is problem else None
+        """What the global network has found in this run, if it went first."""
+        frame, _ = survey(problem, problem.box, trainer.sampler, None)
+        offsets, self._guessed = np.array(frame.offsets), np.array(frame.scales)
+        degree = degree_for(self._laws, None if recipe.degree == "auto" else recipe.degree)
+        basis = basis_for(degree, len(problem.axes), trainer.device)
+        # Fields at rest, where that lies within their range: a flow then starts as Stokes's.
+        rest, (guess, constants) = np.where(np.abs(offsets) <= self._guessed, 0, offsets), imitation_of(problem, start)
+        self._sweeper = Sweeper(
+            self._laws, basis, rest, self._guessed, constants, trainer.clock, self._check, trainer.sampler.rng, guess
+        )
+        self._most, self._examined = most_cells(self._laws, basis), bool(self._laws.direction)
+        self._stable = self._network.stable if self._network else None
+        self._model: Model | None = None
+
+    def run(self) -> Status | None:
+        trainer, laws, clock = self._trainer, self._laws, self._trainer.clock
+        layout, swept, trail = first_layout(trainer.problem, tuple(laws.along), bool(laws.direction)), None, []
+        if layout.largest_window() > self._most:
+            return None
+        trainer.note("phase", method="cells")
+        while True:
+            began, sweeper = clock.work, self._sweeper
+            swept = calibrated(sweeper, layout, swept) if trainer.problem.inferred else sweeper.sweep(layout, swept)
+            cells = self._examined_model(swept)
+            # Large matrices need not outlive their pass.
+            swept, error = replace(swept, examination=None), float((cells.accuracy.errors / sweeper.scales).max())
+            if swept.finished:
+                self._model = Model((cells,), self._network.alternatives if self._network else (), self._stable)
+                trainer.report("cells", cells.accuracy.residual**2, self._model)
+                if trainer.ended:
+                    return trainer.ended
+                if error < _ROUGHLY_RIGHT and self._needs_a_search():
+                    return None
+                goal = stopping_estimate(clock.budget.tol or 0)
+                if error < _ROUNDING or (error < goal and _own_error(self._estimate()) < goal):
+                    return "converged"
+            trail.append((error if swept.finished else 1 / max(swept.reach, 1e-9), cells.accuracy.residual))
+            if _has_stalled(trail, steady=not laws.direction):
+                return "stalled"
+            layout = self._refined(swept, clock.work - began)
+
+    def ending(self, status: Status) -> Ending | None:
+        """Cells that have stalled, or have not caught up with the network before them, leave the rest to it."""
+        if self._model is None:
+            return None
+        estimate = self._estimate()
+        doubtful = status == "stalled" or (status == "out of budget" and self._network)
+        if doubtful and not self._alone and not _own_error(estimate) < stopping_estimate(TRUSTED_ERROR):
+            return None
+        return Ending(status, estimate)
+
+    def _examined_model(self, swept: Swept) -> CellModel:
+        sweeper, outcome, problem = self._sweeper, swept.outcome, self._trainer.problem
+        accuracy = accuracy_of(outcome, self._laws, sweeper.basis, sweeper.scales)
+        sweeper.scales, typical = _scales(accuracy.spreads, self._guessed)
+        if swept.finished and not self._examined and (accuracy.errors < _ROUGHLY_RIGHT * sweeper.scales).all():
+            assert swept.examination is not None
+            self._examined = not swept.examination.resonates()
+            if not self._examined:
+                accuracy = replace(accuracy, errors=typical)
+            elif self._stable is None and has_stability(problem):
+                self._stable = swept.examination.is_stable(sweeper.rng)
+        solution = sweeper.patchwork(outcome)
+        return CellModel(solution, problem.box, sweeper.constants, outcome.errors, outcome.slopes, accuracy, typical)
+
+    def _needs_a_search(self) -> bool:
+        """Whether this is an unstable state or a poor fit, for which the network's fresh starts may find a better."""
+        problem = self._trainer.problem
+        if self._alone or self._network or problem.guesses or self._trainer.clock.used() > 1 - _FIRST_SHARE:
+            return False
+        if problem.data is None:
+            return self._stable is False
+        estimate = self._estimate()
+        spreads = dict(zip(problem.unknowns, estimate.spreads, strict=True))
+        return any(each.systematic > 3 * _ROUGHLY_RIGHT * spreads[name] for name, each in estimate.misfits.items())
+
+    def _estimate(self) -> Estimate:
+        assert self._model is not None
+        self._trainer.clock.add(work.host_cost(0, 2000))
+        return estimate_of_cells(self._model)
+
+    def _refined(self, swept: Swept, cost: float) -> Layout:
+        """As many more cells as pay, and as the budget and the memory can bear."""
+        layout, basis, clock = swept.layout, self._sweeper.basis, self._trainer.clock
+        affordable = (_SPARE * clock.work_left() / cost) ** (1 / _COST_POWER)
+        growth, scales = min(_MOST_GROWTH, affordable), np.where(self._laws.continuous, self._sweeper.scales, np.inf)
+        while growth > _LEAST_GROWTH:
+            most = max(2**basis.axes, (growth - 1) * len(swept.outcome.parts))
+            refined = layout.refined(*marked(layout, swept.outcome, basis, scales, most))
+            clock.add(work.host_cost(3000 * len(refined.tree.leaves), 1500))
+            grown = len(refined.tree.leaves) / len(layout.tree.leaves)
+            if grown <= affordable and refined.largest_window() <= self._most:
+                return refined
+            growth = 1 + (min(growth, grown) - 1) / 2
+        raise Unsolvable if affordable > _MOST_GROWTH else _OutOfBudget
+
+    def _check(self) -> None:
+        if self._trainer.clock.used() > (1 if self._model or self._alone else _FIRST_SHARE):
+            raise _OutOfBudget
+
+
+def _scales(spreads: np.ndarray, guessed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Scales to weigh the fields by, and the same with a flat field at the size that its terms suggest."""
+    if not np.isfinite(ratio := (spreads / guessed).max()):
+        raise Unsolvable
+    if ratio < _FLATTEST:
+        return guessed, guessed
+    least = guessed * ratio * _FLATTEST_BESIDE_OTHERS
+    return np.maximum(spreads, least), np.where(spreads < least, guessed * ratio, spreads)
+
+
+def _own_error(estimate: Estimate) -> float:
+    """Without what noise in the measurements causes, which no more cells would lower."""
+    return math.sqrt(max(0, estimate.relative**2 - 1.00001 * estimate.noise**2))
+
+
+def _has_stalled(trail: list[tuple[float, float]], steady: bool) -> bool:
+    """Whether the error has stopped falling. While the residual still falls it may follow, unless it is far above."""
+    if len(trail) <= _PATIENCE:
+        return False
+    (error, residual), earlier = np.min(trail[-_PATIENCE:], axis=0), np.min(trail[:-_PATIENCE], axis=0)
+    hopeful = _ROUNDING < residual < _GAIN * earlier[1] and not (steady and error > _AMPLIFIED * residual)
+    return error > _GAIN * earlier[0] and not hopeful and residual < _ROUGHLY_RIGHT
