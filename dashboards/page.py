@@ -1,6 +1,7 @@
 """Tables and pictures as one HTML page that needs no network, or as files for a paper."""
 
 import base64
+import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,12 +10,14 @@ import jinja2
 
 from dashboards.picture import Picture
 from dashboards.table import Table
+from dashboards.tiles import tiles_of
 
 PRINT_DPI = 200
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("dashboards", "."), autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined
 )
-_TEMPLATES.filters["png"] = lambda picture: base64.b64encode(picture.export()).decode()
+_TEMPLATES.filters["tiles"] = tiles_of
+_TEMPLATES.filters["sha256"] = lambda text: base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class Banner:
     good: bool
     headline: str
     points: Sequence[str] = ()
+    note: str = ""
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,10 @@ class Page:
 
     def html(self) -> str:
         return _TEMPLATES.get_template("page.html.j2").render(page=self)
+
+    def fragment(self) -> str:
+        """For a notebook, whose own styles and scripts it leaves alone."""
+        return _TEMPLATES.get_template("fragment.html.j2").render(page=self)
 
     def files(self) -> dict[str, bytes]:
         """index.html, each picture as PNG and PDF, and each table as LaTeX and CSV, named after their titles."""

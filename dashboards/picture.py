@@ -4,7 +4,9 @@ import io
 import math
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +17,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.scale import LogScale
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+from matplotlib.transforms import blended_transform_factory
 from numpy.typing import ArrayLike, NDArray
 
 from dashboards.table import printable
@@ -30,7 +33,8 @@ BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, BLACK = COLOURS = (
     "#000000",
 )
 GREY = "#999999"
-WIDTH = 10.0
+WIDTH, PHONE_WIDTH = 10.0, 4.4
+"""Of a row of panels, in inches."""
 
 _STYLE: Any = {
     "axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS),
@@ -39,13 +43,15 @@ _STYLE: Any = {
     "axes.titlesize": 10,
     "axes.titley": 1.0,  # a fixed place saves measuring every label
     "axes.formatter.limits": (-3, 5),
-    "font.size": 9,
+    "axes.formatter.useoffset": False,
+    "font.size": 9.5,
     "legend.frameon": False,
     "pdf.fonttype": 42,
     "text.parse_math": False,  # a $ in a user's name is a $
     "text.usetex": False,
 }
 _ONE_AT_A_TIME = threading.Lock()  # matplotlib's settings are global
+_ROW_WIDTH = ContextVar("row width", default=WIDTH)
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -57,29 +63,86 @@ class Picture:
 
     def export(self, format: str = "png", dpi: int = 120) -> bytes:
         out = io.BytesIO()
-        with _ONE_AT_A_TIME, matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing")
+        with styled():
             self.draw().savefig(out, format=format, dpi=dpi)
+        return out.getvalue()
+
+
+@contextmanager
+def styled(width: float = WIDTH) -> Iterator[None]:
+    """Figures are drawn and rendered within this."""
+    with _ONE_AT_A_TIME, matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        token = _ROW_WIDTH.set(width)
+        try:
+            yield
+        finally:
+            _ROW_WIDTH.reset(token)
+
+
+def row_width(columns: int = 1) -> float:
+    """Of one panel in a row. Only a panel that fills a row is drawn anew for a phone, so the others must fit one."""
+    return _ROW_WIDTH.get() if columns == 1 else min(WIDTH / columns, PHONE_WIDTH)
+
+
+@dataclass(frozen=True)
+class Readout:
+    """The numbers behind a panel, for a pointer to read. The coordinates are evenly spaced as drawn."""
+
+    coordinates: dict[str, NDArray[np.float64]]
+    """Across, and for a map up."""
+    values: dict[str, NDArray[np.float64]]
+
+
+class Sheet(Figure):
+    """Panels in equal cells, so that a page can cut them apart and fit them to its screen."""
+
+    def __init__(self, count: int, columns: int, cell: tuple[float, float]) -> None:
+        self.count, self.columns, self.rows = count, min(count, columns), math.ceil(count / columns)
+        self.per_row = columns
+        self.readouts: dict[Axes, Readout] = {}
+        super().__init__((self.columns * cell[0], self.rows * cell[1]))
+
+    def _repr_png_(self) -> bytes:
+        """A notebook shows a plain figure only once pyplot has been used."""
+        self.savefig(out := io.BytesIO(), format="png")
         return out.getvalue()
 
 
 def panels(
     count: int, columns: int = 1, height: float = 3.4, left: float = 0.85, right: float = 0.2, top: float = 0.4
-) -> tuple[Figure, list[Axes]]:
+) -> tuple[Sheet, list[Axes]]:
     """Axes in rows; the sizes are one panel's, in inches. Fixed margins draw twice as fast as a layout engine."""
-    rows, width, bottom = math.ceil(count / columns), WIDTH / columns, 0.55
-    figure = Figure((WIDTH, rows * height))
-    size = (width - left - right) / WIDTH, (height - top - bottom) / (rows * height)
-    corners = [
-        ((column * width + left) / WIDTH, ((rows - 1 - row) * height + bottom) / (rows * height))
+    width, bottom = row_width(columns), 0.55
+    if row_width() < WIDTH:  # a legend needs more lines
+        top, height = top + 0.35, height + 0.2
+    figure = Sheet(count, columns, (width, height))
+    boxes = [
+        (column * width + left, (figure.rows - 1 - row) * height + bottom, width - left - right, height - top - bottom)
         for row, column in (divmod(index, columns) for index in range(count))
     ]
-    return figure, [figure.add_axes((*corner, *size)) for corner in corners]
+    return figure, [figure.add_axes(tuple(box / np.tile(figure.get_size_inches(), 2))) for box in boxes]
 
 
-def legend_above(axes: Axes, columns: int = 8) -> None:
-    if axes.get_legend_handles_labels()[0]:
-        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, borderaxespad=0.2, columnspacing=1.4)
+def legend_above(axes: Axes) -> None:
+    """In as many columns as the panel has room for."""
+    names, sheet = axes.get_legend_handles_labels()[1], axes.figure
+    if not names or not isinstance(sheet, Sheet):
+        return
+    width, start = sheet.get_figwidth() / sheet.columns, axes.get_position().x0
+    start -= (start * sheet.get_figwidth() % width - 0.25) / sheet.get_figwidth() if width < WIDTH else 0
+    sizes = [0.5 + 0.072 * len(name) for name in names]
+    columns = next(
+        count
+        for count in range(len(names), 0, -1)
+        if count == 1 or sum(part.max() for part in np.array_split(sizes, count)) < 0.93 * width
+    )
+    columns = math.ceil(len(names) / math.ceil(len(names) / columns))
+    exponent = axes.get_yscale() == "linear" and not 0.01 <= np.abs(axes.get_ylim()).max() < 1e5
+    above = 1 + 0.15 * exponent / (axes.get_position().height * sheet.get_figheight())
+    corner = blended_transform_factory(sheet.transFigure, axes.transAxes)
+    options: Any = {"borderaxespad": 0.2, "columnspacing": 1.2, "handlelength": 1.6, "labelspacing": 0.25}
+    axes.legend(loc="lower left", bbox_to_anchor=(start, above), bbox_transform=corner, ncols=columns, **options)
 
 
 def label(text: object, most: int = 28) -> str:

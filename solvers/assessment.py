@@ -17,9 +17,9 @@ Result = dict[str, Any]
 
 def assessed(
     model: Model, seconds: float | None = None, estimate: "Estimate | None" = None, run: "Circumstances | None" = None
-) -> Result:
+) -> tuple[Result, "Estimate | None"]:
     """A step that fails withdraws trust and says why. The others still run, and the model is not lost."""
-    result = unjudged(model)
+    result = unjudged(model) | {"estimate": None}
     steps = {
         "Judging the answer": lambda: _judged(model, seconds, estimate, run),
         "Scoring against the reference": lambda: _scored(model),
@@ -30,7 +30,8 @@ def assessed(
         except Exception as error:
             found = {"reasons": [failure(name, error)]}
         result |= found | {"reasons": result["reasons"] + found["reasons"]}
-    return result | {"trusted": not result["reasons"]}
+    estimate = result.pop("estimate")
+    return result | {"trusted": not result["reasons"]}, estimate
 
 
 def unjudged(model: Model, *reasons: str) -> Result:
@@ -43,6 +44,7 @@ def unjudged(model: Model, *reasons: str) -> Result:
         "reasons": list(reasons),
         "inferred": {name: _finite(value) for name, value in model.inferred.items()},
         "standard_errors": {},
+        "outputs": {},
         "notes": [],
         **dict.fromkeys(["covariance", "misfit"]),
         "parameters": model.parameters,
@@ -70,6 +72,7 @@ def _judged(model: Model, seconds: float | None, estimate: "Estimate | None", ru
         "notes": verdict.notes,
         "covariance": verdict.covariance,
         "misfit": verdict.misfit,
+        "estimate": verdict.estimate,
     }
 
 

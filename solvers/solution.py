@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -12,15 +13,16 @@ from numpy.typing import ArrayLike
 
 from solvers.assessment import FORMAT, assessed
 from solvers.errors import InputError
+from solvers.export.columns import evaluated, quantity
+from solvers.io.spelling import plain
 from solvers.io.textfile import located
-from solvers.layout import HISTORY, MODEL, RECIPE, RESULT
+from solvers.layout import HISTORY, MODEL, RECIPE, RESULT, path_of
 from solvers.model.model import Model
-from solvers.problem.algebra.naming import jet_named
 from solvers.problem.geometry.domain import contains, domain_of
-from solvers.problem.notation.tokens import plain
 from solvers.problem.problem import Array
 from solvers.progress import History
 from solvers.recipe import Recipe, read_recipe
+from solvers.user_code import read_code
 
 if TYPE_CHECKING:
     from solvers.verdict.record import Estimate
@@ -51,15 +53,19 @@ class Solution:
         from solvers.verdict.advice import Circumstances
 
         run = Circumstances(facts.get("status"), recipe, history, facts.get("work", 0), facts.get("seconds", 0), path)
-        return cls(model, assessed(model, seconds or run.work / 4, estimate, run) | dict(facts), history, recipe)
+        result, estimate = assessed(model, seconds or run.work / 4, estimate, run)
+        solution = cls(model, result | dict(facts), history, recipe)
+        if estimate is not None and model.problem.data is not None:  # the page will draw its bands
+            vars(solution)["estimate"] = estimate
+        return solution
 
     @classmethod
-    def load(cls, directory: str | Path) -> Self:
-        if not isinstance(directory, str | Path):
-            raise InputError(f"a directory's name is needed, not {directory!r:.60}")
-        directory = Path(directory)
+    def load(cls, directory: str | Path, code: str | Path | Sequence[str | Path] | None = None) -> Self:
+        """`code` is the file of a network of the user's own. No other code is ever run."""
+        directory, files = path_of(directory, "directory"), code if isinstance(code, list | tuple) else [code]
+        given = read_code(path_of(file, "code") for file in files if file is not None)
         try:
-            model = Model.from_bytes((directory / MODEL).read_bytes(), directory / MODEL)
+            model = Model.from_bytes((directory / MODEL).read_bytes(), directory / MODEL, given)
             result = json.loads((directory / RESULT).read_bytes())
             if result["format"] > FORMAT:
                 cause = f"it has format {result['format']}, and this release reads up to {FORMAT}"
@@ -85,18 +91,39 @@ class Solution:
     def trusted(self) -> bool:
         return self.result["trusted"]
 
-    def __call__(self, *names: str, **coordinates: ArrayLike) -> Any:
+    @property
+    def outputs(self) -> dict[str, dict[str, Any]]:
+        """The problem's [outputs] by name, each with its `value` and `error`, as in result.json."""
+        return self.result.get("outputs", {})
+
+    @cached_property
+    def estimate(self) -> "Estimate":
+        from solvers.compute.work import Meter
+        from solvers.verdict.verdict import final_estimate
+
+        return final_estimate(self.model, Meter(), math.inf)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "estimate"}
+
+    def __call__(self, /, *names: str, **coordinates: ArrayLike) -> Any:
         """Values at the coordinates, which broadcast against each other: `solution(x=xs, t=0.5)`.
 
-        Names choose unknowns or derivatives, as in `solution("u_x", x=xs, t=0.5)`; without any, all the unknowns.
-        One name gives an array; several give a dictionary of arrays.
+        Names choose unknowns, derivatives or expressions, as in `solution("u_x", x=xs, t=0.5)`; without any, all the
+        unknowns. One name gives an array; several give a dictionary of arrays.
         """
         problem = self.model.problem
-        jets = {name: jet_named(problem, name) for name in names or problem.unknowns}
+        if not all(isinstance(name, str) for name in names):
+            example = ", ".join(f"{axis.name}=..." for axis in problem.axes)
+            raise InputError("a field's name must be text", hint=f"Give the coordinates by name: solution({example}).")
+        wanted = {name: quantity(problem, name) for name in names or problem.unknowns}
         points, shape = self._points(coordinates)
-        values = {orders: self.model.values(points, orders) for orders in {jet.orders for jet in jets.values()}}
-        fields = {name: values[jet.orders][:, jet.unknown].reshape(shape) for name, jet in jets.items()}
-        return fields if len(fields) > 1 else fields.popitem()[1]
+        return _by_name(list(wanted), evaluated(self.model, wanted.values(), points), shape)
+
+    def band(self, /, **coordinates: ArrayLike) -> Any:
+        """One standard error of each unknown there, from the noise in any measurements and from the model itself."""
+        points, shape = self._points(coordinates)
+        return _by_name(self.model.problem.unknowns, self.estimate.band(points), shape)
 
     def _points(self, coordinates: Mapping[str, ArrayLike]) -> tuple[Array, Sequence[int]]:
         problem = self.model.problem
@@ -117,3 +144,8 @@ class Solution:
     def __repr__(self) -> str:
         verdict, estimate = "trusted" if self.trusted else "NOT trusted", self.result["error_estimate"]
         return f"<Solution of {self.model.problem.name}: {verdict}, estimated error {estimate or math.nan:.1e}>"
+
+
+def _by_name(names: Sequence[str], columns: Array, shape: Sequence[int]) -> Any:
+    fields = {name: column.reshape(shape) for name, column in zip(names, columns.T, strict=True)}
+    return fields if len(fields) > 1 else fields.popitem()[1]

@@ -1,4 +1,4 @@
-"""The score against each knob, with the other knobs averaged out."""
+"""The score against each hyperparameter, with the other hyperparameters averaged out."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class Response:
 
 def effects(responses: Sequence[Response], score: Score) -> Picture:
     def draw() -> Figure:
-        figure, all_axes = panels(len(responses), min(3, len(responses)), height=2.5, top=0.15)
+        figure, all_axes = panels(len(responses), 3 if len(responses) > 2 else 2, height=2.5, top=0.15)
         for response, axes in zip(responses, all_axes, strict=True):
             low, middle, high = drawable(response.band)
             axes.sharey(all_axes[0])
@@ -46,7 +46,7 @@ def effects(responses: Sequence[Response], score: Score) -> Picture:
         return figure
 
     caption = (
-        "The surrogate's prediction, averaged over the declared ranges of the other knobs, with its 90% band. "
+        "The surrogate's prediction, averaged over the declared ranges of the others, with its 90% band. "
         "It shows trends, and lies short of the best trials. Grey ticks are the values that were tried."
     )
-    return Picture("Each knob's effect", caption, draw)
+    return Picture("Each hyperparameter's effect", caption, draw)

@@ -1,4 +1,4 @@
-"""Each knob's share of the variance."""
+"""Each hyperparameter's share of the variance."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from dashboards.picture import BLACK, BLUE, SKY, VERMILION, Picture, label, legend_above, panels
+from dashboards.picture import BLACK, BLUE, SKY, VERMILION, Picture, label, legend_above, panels, row_width
 
 
 class Bar(NamedTuple):
@@ -21,9 +21,9 @@ class Bar(NamedTuple):
 
 def importances(bars: Sequence[Bar]) -> Picture:
     def draw() -> Figure:
-        names = [label(bar.name) for bar in bars]
+        names = [label(bar.name, int(4 * row_width())) for bar in bars]
         main, low, high, total, forest = np.array([bar[1:] for bar in bars], float).T
-        figure, (axes,) = panels(1, height=1.2 + 0.36 * len(bars), left=0.6 + 0.085 * max(map(len, names)))
+        figure, (axes,) = panels(1, height=1.2 + 0.36 * len(bars), left=0.3 + 0.085 * max(map(len, names)))
         rows = np.arange(len(bars))
         axes.barh(rows, main, 0.6, color=BLUE, label="main effect", zorder=2)
         axes.barh(rows, total, 0.6, color=SKY, alpha=0.45, label="total effect")
@@ -38,5 +38,5 @@ def importances(bars: Sequence[Bar]) -> Picture:
         legend_above(axes)
         return figure
 
-    caption = "The light part of a bar is what the knob explains only together with others."
+    caption = "The light part of a bar is what the hyperparameter explains only together with others."
     return Picture("Shares of the variance", caption, draw)

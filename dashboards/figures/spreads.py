@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from dashboards.picture import COLOURS, Picture, label, log_scale, panels
+from dashboards.picture import COLOURS, Picture, label, legend_above, log_scale, panels
 
 PLACES = 300
 
@@ -16,7 +16,7 @@ def spreads(title: str, xlabel: str, ylabel: str, recipes: Mapping[str, Sequence
     """Each seed's curve is pairs of x and y. One that ends early keeps its last value."""
 
     def draw() -> Figure:
-        figure, (axes,) = panels(1, height=4, right=1.9, top=0.2)
+        figure, (axes,) = panels(1, height=4, top=0.6)
         for (name, seeds), colour, style in zip(recipes.items(), cycle(COLOURS), cycle(["-", "--", "-.", ":"])):
             curves = [np.transpose(curve) for curve in seeds if len(curve)]
             if not curves:
@@ -32,7 +32,7 @@ def spreads(title: str, xlabel: str, ylabel: str, recipes: Mapping[str, Sequence
             # An error of zero, as at a start that is built in, would flatten all the rest.
             floor = min(np.quantile(np.asarray(line.get_ydata()), 0.1) for line in axes.lines) / 30
             axes.set_ylim(max(floor, axes.dataLim.y0 / 2), 2 * axes.dataLim.y1)
-            axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+            legend_above(axes)
         return figure
 
     return Picture(

@@ -22,6 +22,8 @@ class Attempt:
     recipe: Recipe
     seed: int
     progress: bool
+    path: str | None
+    """The problem as the user named it, for the commands that the verdict advises."""
     interrupted: bool = False
     finished: bool = False
     _model: Model | None = None
@@ -36,7 +38,9 @@ class Attempt:
                 run = train(partial(self._watch, show))
             step, self._model, self._history = "Judging the answer", run.model, run.history
             self._facts = {"status": run.status, "seconds": run.seconds, "work": run.work, "seed": self.seed}
-            solution = Solution.assess(run.model, run.history, self.recipe, self._facts, judging_seconds, run.estimate)
+            solution = Solution.assess(
+                run.model, run.history, self.recipe, self._facts, judging_seconds, run.estimate, self.path
+            )
             self.finished = True
             return solution
         except (KeyboardInterrupt, Exception) as error:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from solvers.errors import InputError
 from solvers.exits import signals_held
 from solvers.io.atomic import claimed, fill, same_file, spare_inputs
-from solvers.layout import HISTORY, MODEL, PAGE, RECIPE, RESULT
+from solvers.layout import HISTORY, MODEL, PAGE, RECIPE, RESULT, path_of
 
 if TYPE_CHECKING:
     from solvers.solution import Solution
@@ -58,9 +58,7 @@ def destination(
     out: str | Path, overwrite: bool, inputs: Collection[Path] = (), recipe: Path | None = None
 ) -> Iterator[Destination]:
     """`inputs` are the other files that the run reads."""
-    if not isinstance(out, str | Path) or not str(out):
-        raise InputError(f"it must be a directory's name, not {out!r:.60}", key="out")
-    with claimed(out, overwrite) as path:
+    with claimed(path_of(out, "out"), overwrite) as path:
         keeps_recipe = recipe is not None and same_file(path / RECIPE, recipe)
         spare_inputs([path / name for name in (MODEL, RESULT, HISTORY, PAGE)], [*inputs, *filter(None, [recipe])])
         spare_inputs([path / RECIPE], inputs)

@@ -1,24 +1,29 @@
 """`pinnsmith.solve` and `pinnsmith.load`."""
 
 import math
+import sys
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from numbers import Integral, Real
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pinnsmith.api.destination import destination
+from pinnsmith.pages.results import remarks_of
 from solvers.errors import InputError
 from solvers.exits import signals_interrupt
-from solvers.problem.load import load_problem
+from solvers.layout import path_of
+from solvers.problem.load import Statement, input_files, load_problem
 from solvers.problem.problem import Problem
 from solvers.progress import Budget
 from solvers.recipe import BUILT_IN, Recipe, load_recipe
 
 if TYPE_CHECKING:
     from pinnsmith.api.solution import Solution
+    from solvers.model.model import Model
 
 
 class Interrupted(KeyboardInterrupt):
@@ -31,10 +36,12 @@ class Interrupted(KeyboardInterrupt):
 
 
 def solve(
-    problem: str | Path | Problem,
+    problem: Statement,
     out: str | Path | None = None,
     *,
-    recipe: str | Path | Recipe = "auto",
+    constants: Mapping[str, Any] | None = None,
+    start: "str | Path | Solution | None" = None,
+    recipe: str | Path | Recipe | Mapping[str, Any] = "auto",
     seconds: float | None = None,
     budget: float | None = None,
     tol: float | None = None,
@@ -47,7 +54,8 @@ def solve(
     """Train one PINN and judge it. With `out`, also write the model, result.json and report.html there.
 
     Training ends after `seconds`, after `budget` units of counted work, or once the estimated error is under `tol`,
-    whichever comes first. With neither of the first two, it takes at most 50 s.
+    whichever comes first. With neither of the first two, it takes at most 50 s. `constants` override the problem's,
+    and `start` is a solution, or its directory, to go on from.
     """
     limits = Budget(_positive("budget", budget), _positive("seconds", seconds), _positive("tol", tol))
     seed, threads = _whole("seed", seed, 0), None if threads is None else _whole("threads", threads, 1)
@@ -56,10 +64,12 @@ def solve(
             raise InputError(f"it must be True or False, not {flag!r:.60}", key=name)
 
     with signals_interrupt(), ExitStack() as stack:
-        loaded, chosen = load_problem(problem), load_recipe(recipe)
+        loaded, chosen = load_problem(problem, constants), load_recipe(recipe)
         target = None
         if out is not None:
-            target = stack.enter_context(destination(out, overwrite, _inputs(problem, loaded), recipe_file(recipe)))
+            target = stack.enter_context(destination(out, overwrite, input_files(problem), recipe_file(recipe)))
+        for remark in remarks_of(loaded) if progress else ():
+            print(f"Note: {remark}", file=sys.stderr)
 
         # Only now, so that bad input is refused before torch has loaded.
         from pinnsmith.api.attempt import Attempt
@@ -67,15 +77,17 @@ def solve(
         from solvers.training.train import train
 
         stack.enter_context(limited_threads(threads))
-        attempt = Attempt(chosen, seed, progress)
+        first = None if start is None else _model_of(start, loaded, chosen)
+        attempt = Attempt(chosen, seed, progress, str(problem) if isinstance(problem, str | Path) else None)
         solution = attempt.run(
-            lambda watch: train(loaded, chosen, limits, seed=seed, device=device, watch=watch),
+            lambda watch: train(loaded, chosen, limits, seed=seed, device=device, watch=watch, start=first),
             limits.seconds and limits.seconds / 4,
         )
         try:
             if target:
-                solution = replace(solution, directory=(place := target.place(attempt.finished)))
-                target.write(solution, place)
+                judged, place = solution, target.place(attempt.finished)
+                solution = replace(judged, directory=place)
+                target.write(judged, place)
         except KeyboardInterrupt:
             raise Interrupted(solution) from None
     if attempt.interrupted:
@@ -83,21 +95,26 @@ def solve(
     return solution
 
 
-def load(directory: str | Path) -> "Solution":
-    """The solution that `solve` or `best` wrote to a directory."""
+def load(directory: str | Path, code: str | Path | Sequence[str | Path] | None = None) -> "Solution":
+    """The solution that `solve` or `best` wrote to a directory. `code` is the file of a network of your own."""
     from pinnsmith.api.solution import Solution
 
-    return Solution.load(directory)
+    return Solution.load(directory, code)
 
 
 def recipe_file(recipe: object) -> Path | None:
     return Path(recipe) if isinstance(recipe, str | Path) and str(recipe).lower() not in BUILT_IN else None
 
 
-def _inputs(problem: object, loaded: Problem) -> list[Path]:
-    if not isinstance(problem, str | Path):
-        return []
-    return [Path(problem), *(Path(problem).parent / name.replace("\\", "/") for name in loaded.source.files)]
+def _model_of(start: object, problem: Problem, recipe: Recipe) -> "Model":
+    """A network of the user's own is opened with the code that the recipe names."""
+    from solvers.model.model import Model
+    from solvers.solution import Solution
+    from solvers.training.resuming import check_start
+
+    solution = start if isinstance(start, Solution) else Solution.load(path_of(start, "start"))
+    check_start(problem, solution.model)
+    return Model.from_bytes(solution.model.to_bytes(), code=recipe.code) if recipe.code else solution.model
 
 
 def _positive(name: str, value: object) -> float | None:

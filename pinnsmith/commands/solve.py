@@ -14,6 +14,10 @@ _UNTRUSTED = 3
 def solve(
     problem: Annotated[str, typer.Argument(help="A problem file, or the name of a built-in problem.")],
     out: Annotated[Path, typer.Option(help="The directory for the model, result.json and report.html.")],
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Override a constant. May be repeated.")
+    ] = None,
+    start: Annotated[Path | None, typer.Option("--from", metavar="DIR", help="Go on from a saved model.")] = None,
     recipe: Annotated[str, typer.Option(help="auto, hybrid, adam-lbfgs, adam, lbfgs, or a recipe file.")] = "auto",
     seconds: Annotated[float | None, typer.Option(help="The most wall time for training. Default: 50.")] = None,
     budget: Annotated[float | None, typer.Option(help="The most counted work; a seed reproduces such a run.")] = None,
@@ -29,11 +33,14 @@ def solve(
     Example: pinnsmith solve burgers --out result --tol 1e-4
     """
     from pinnsmith.api import solve as solving
+    from solvers.problem.overrides import parse_settings
 
     try:
         solution = solving.solve(
             problem,
             out,
+            constants=parse_settings(settings) or None,
+            start=start,
             recipe=recipe,
             seconds=seconds,
             budget=budget,

@@ -53,7 +53,7 @@ def comparison_files(comparison: dict[str, Any]) -> dict[str, bytes]:
         if run["history"] and run["history"].records:
             blocks.append(training(Curve(run["history"].records, run["curve"], score), f"{title}: training"))
         if run["model"]:
-            solution = field_pictures(Model.from_bytes(run["model"]))["solution"]
+            solution = field_pictures(Model.from_bytes(run["model"], code=run.get("code")))["solution"]
             blocks.append(Picture(f"{title}: solution", solution.caption, solution.draw))
     return Page(f"Recipes on {comparison['problem']}", blocks).files()
 

@@ -1,146 +1,173 @@
-"""A model's solution, error and residual, in the form that suits its problem's axes."""
+"""A model's fields, their difference from what is known, and the residual, in the form that suits the axes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
-from dashboards.figures.fields import Lines, Map, fields
+from dashboards.figures.fields import Panel, fields
+from dashboards.figures.lines import Lines
+from dashboards.figures.maps import Map
 from dashboards.picture import Picture
-from pinnsmith.pages.slices import Slice, cut, slices_of
+from pinnsmith.pages.known import MOST_SERIES, Band, known_values, overlays
+from pinnsmith.pages.motion import motion_pictures
+from pinnsmith.pages.slices import PROFILE_POINTS, Slice, cut, slices_of, titled, words
+from pinnsmith.pages.survey import Survey, along
+from solvers.export.vectors import vectors_of
 from solvers.model.model import Model
 from solvers.problem.algebra.probe import evaluate
-from solvers.problem.problem import Array, Problem, Samples
+from solvers.problem.problem import Array, Samples
 from solvers.reference import reference_for
 
-MOST_ROWS = 6
-PROFILES, PROFILE_POINTS = 5, 600
+MOST_FIELDS = 6
 _RESIDUAL = "The size of left side minus right side, in the equation's own units. It is zero for the true solution."
 
 
 def field_pictures(model: Model) -> dict[str, Picture]:
-    """Always "solution" and "residual"; "error" and "profiles" where they apply and have no room in those."""
-    problem = model.problem
-    slices, held = slices_of(problem)
-    reference = reference_for(problem)
-    samples = reference.samples if reference else None
-    remarks = f" Every slice is at {held}." * bool(held)
-    if model.coverage < 1 - 1e-9:
-        remarks += f" Training covered {model.coverage:.0%} of the time range; later times repeat its last state."
-    if max(len(problem.unknowns), len(problem.equations)) > MOST_ROWS:
-        remarks += f" The first {MOST_ROWS} are shown."
-    if len(problem.axes) == 1:
-        return _lines(model, slices[0], samples, remarks)
-    return _maps(model, slices, samples, remarks) | _profiles(model, slices[0])
+    return FieldViews(model).pictures()
 
 
-def _on(part: Slice, function: Callable[[Array], Array], columns: int) -> Array:
-    return part.spread(function(part.points) if len(part.points) else np.empty((0, columns)))[:MOST_ROWS]
+class FieldViews:
+    def __init__(self, model: Model, band: Band | None = None) -> None:
+        self.model, self.problem, self.band = model, model.problem, band
+        self.survey = Survey(model)
+        self.slices, self.held = slices_of(self.survey)
+        self.unknowns = range(min(len(self.problem.unknowns), MOST_FIELDS))
 
+    def pictures(self) -> dict[str, Picture]:
+        """In the order of a page. Always "solution" and "residual"; the others where they have something to show."""
+        found = {
+            "solution": self.solution(),
+            **motion_pictures(self.problem, self.slices, self._values, self._remarks),
+            "profiles": self._profiles(),
+            "measurements": self.measurements(),
+            **self._reference(),
+            "residual": self._residual(),
+        }
+        return {name: picture for name, picture in found.items() if picture}
 
-def _lines(model: Model, line: Slice, samples: Samples | None, remarks: str) -> dict[str, Picture]:
-    problem = model.problem
-    axis = problem.axes[0]
-    x, parts = np.linspace(axis.low, axis.high, len(line.inside)), []
-    errors = Samples(samples.points, np.abs(model.values(samples.points) - samples.values)) if samples else None
-    for index, values in enumerate(_on(line, model.values, len(problem.unknowns))):
-        name = problem.unknowns[index]
-        parts.append(
-            Lines(axis.name, name, x, {"prediction": values}, _known(samples, index), _known(problem.data, index))
+    def solution(self) -> Picture:
+        parts: list[Panel] = []
+        for unknown in self.unknowns:
+            name, grids = titled(self.problem, self.problem.unknowns[unknown]), [each[unknown] for each in self._values]
+            axes = [axis for axis in range(len(self.problem.axes)) if axis not in self.problem.lacking.get(unknown, ())]
+            if len(axes) == 1:
+                parts.append(self._along(axes[0], unknown, [self._focus]))
+            else:
+                parts += self._maps(name, grids, least=self._negligible(unknown))
+        banded = self.band and any(isinstance(part, Lines) for part in parts)
+        return fields(
+            "Solution",
+            f"The model's answer.{' A band spans two standard errors.' * bool(banded)}{self._remarks}",
+            parts,
         )
-        if errors:
-            places, sizes = _known(errors, index) or (x[:0], x[:0])
-            parts.append(Lines(axis.name, f"error of {name}", places, {"": sizes}, log=True))
-    residuals = np.abs(_on(line, model.residuals, len(problem.equations)))
-    named = {f"equation {number}": values for number, values in enumerate(residuals, 1)}
-    caption = (
-        "The prediction." if errors is None else "The prediction, and the size of its difference from the reference."
-    )
-    return {
-        "solution": fields("Solution", caption + remarks, parts),
-        "residual": fields("Residual", _RESIDUAL + remarks, [Lines(axis.name, "residual", x, named, log=True)]),
-    }
+
+    def measurements(self) -> Picture | None:
+        if (data := self.problem.data) is None:
+            return None
+        measured = np.flatnonzero(np.isfinite(data.values).any(0))[:MOST_FIELDS]
+        parts = [part for unknown in measured for part in overlays(self.model, data, unknown, "measured", self.band)]
+        caption = (
+            f"The measurements (circles, {MOST_SERIES} series at most) over the model, and their misfit. "
+            f"{'A band spans two standard errors. ' * bool(self.band)}"
+            "Noise scatters round zero; a pattern means that the equations or the sensor miss something."
+        )
+        return fields("Measurements", caption, parts) if parts else None
+
+    @cached_property
+    def _values(self) -> list[Array]:
+        return [part.of(self.model.values) for part in self.slices]
+
+    @property
+    def _focus(self) -> dict[int, float]:
+        return dict(enumerate(self.survey.focus))
+
+    @property
+    def _remarks(self) -> str:
+        remarks = f" Every slice is at {words(self.problem, self.held)}." * bool(self.held)
+        if (coverage := self.model.coverage) < 1 - 1e-9:
+            remarks += f" Training covered {coverage:.0%} of the time range; later times repeat its last state."
+        if max(len(self.problem.unknowns), len(self.problem.equations)) > MOST_FIELDS:
+            remarks += f" The first {MOST_FIELDS} are shown."
+        return remarks
+
+    def _maps(self, name: str, grids: Sequence[Array], log: bool = False, least: float = 0) -> list[Map]:
+        """On one colour scale, which reaches at least to ±`least` for values that are smaller."""
+        tiny = least and all(np.nan_to_num(np.abs(grid)).max() < least for grid in grids)
+        peers = [np.array([-least, least])] if tiny else grids
+        return [
+            Map(name, part.plane, grid, part.where, log, peers) for part, grid in zip(self.slices, grids, strict=True)
+        ]
+
+    def _negligible(self, unknown: int) -> float:
+        """A component that is zero must not have its rounding drawn as a pattern."""
+        others = [list(vector.unknowns) for vector in vectors_of(self.problem) if unknown in vector.unknowns]
+        return 1e-4 * max(np.nan_to_num(np.abs(each[others[0]])).max() for each in self._values) if others else 0
+
+    def _along(self, index: int, unknown: int, places: Sequence[dict[int, float]], named: bool = False) -> Lines:
+        """One line of an unknown along an axis for each place."""
+        problem, count = self.problem, len(self.slices[0].points) if len(self.problem.axes) == 1 else PROFILE_POINTS
+        cuts = [cut(problem, [index], place, count, words(problem, place) * named) for place in places]
+        values = {line.where: line.of(self.model.values)[unknown] for line in cuts if len(line.points)}
+        bands = {line.where: 2 * line.of(self.band)[unknown] for line in cuts if self.band and len(line.points)}
+        axis, name = problem.axes[index], titled(problem, problem.unknowns[unknown])
+        return Lines(titled(problem, axis.name), name, cuts[0].lines[index], values, {}, bands, log_x=axis.logarithmic)
+
+    def _profiles(self) -> Picture | None:
+        """With one axis of space, lines tell more than colours. With more, time is what the maps show least of."""
+        problem = self.problem
+        if len(problem.axes) == 2 and len(problem.space) < 2:
+            (index,) = problem.space or list(self.slices[0].lines)[:1]
+            places = [{1 - index: value} for value in along(problem.axes[1 - index], np.linspace(0, 1, MOST_SERIES))]
+            caption = f"The fields along {problem.axes[index].name} at {MOST_SERIES} values of the other axis."
+        elif len(problem.axes) > 2 and problem.time is not None:
+            index, places = problem.time, [{axis: at for axis, at in self._focus.items() if axis != problem.time}]
+            caption = f"The fields in time, at the place where {problem.unknowns[0]} is most extreme."
+        else:
+            return None
+        parts = [self._along(index, each, places, named=True) for each in self.unknowns if each not in problem.lacking]
+        return fields("Profiles", caption, parts) if parts else None
+
+    def _reference(self) -> dict[str, Picture]:
+        if (reference := reference_for(self.problem)) is None:
+            return {}
+        problem, lines, maps = self.problem, list[Panel](), list[Panel]()
+        exact = reference.kind == "exact" and len(problem.axes) > 1
+        for unknown in self.unknowns:
+            if exact:
+                pairs = zip(self.slices, self._values, strict=True)
+                gaps = [np.abs(values[unknown] - _exactly(part, unknown)) for part, values in pairs]
+                maps += self._maps(f"difference in {problem.unknowns[unknown]}", gaps, log=True)
+            else:
+                lines += overlays(self.model, reference.samples, unknown, "reference")
+                maps += self._differences(reference.samples, unknown)
+        beside = f"The reference ({reference.kind}) as circles over the model, and its difference from the model."
+        source = f"exact solution.{self._remarks}" if exact else "reference, at each of the reference's points."
+        pictures = {"Reference": (beside, lines), "Difference": (f"The size of the difference from the {source}", maps)}
+        return {title.lower(): fields(title, caption, parts) for title, (caption, parts) in pictures.items() if parts}
+
+    def _differences(self, samples: Samples, unknown: int) -> list[Map]:
+        """A dot for each of the reference's points, if they spread over the problem's two axes."""
+        points, values = known_values(samples, unknown)
+        if len(self.problem.axes) != 2 or min(len(np.unique(column)) for column in points.T) <= MOST_SERIES:
+            return []
+        with np.errstate(all="ignore"):
+            gaps = np.abs(self.model.values(points)[:, unknown] - values)
+        (part,), name = self.slices, f"difference in {self.problem.unknowns[unknown]}"
+        return [Map(name, part.plane, gaps, log=True, points=points[:, list(part.lines)])]
+
+    def _residual(self) -> Picture:
+        sizes = [np.abs(part.of(self.model.residuals))[:MOST_FIELDS] for part in self.slices]
+        names = [f"equation {number + 1}" for number in range(len(sizes[0]))]
+        if len(self.problem.axes) > 1:
+            maps = [self._maps(name, [each[index] for each in sizes], log=True) for index, name in enumerate(names)]
+            return fields("Residual", _RESIDUAL + self._remarks, [part for row in maps for part in row])
+        axis, named = self.problem.axes[0], dict(zip(names, sizes[0], strict=True))
+        lines = Lines(titled(self.problem, axis.name), "residual", self.slices[0].lines[0], named, log=True)
+        return fields("Residual", _RESIDUAL + self._remarks, [lines])
 
 
-def _known(samples: Samples | None, unknown: int) -> tuple[Array, Array] | None:
-    """The samples that have a value, in order along the one axis."""
-    if samples is None:
-        return None
-    rows = np.flatnonzero(np.isfinite(samples.values[:, unknown]))
-    rows = rows[np.argsort(samples.points[rows, 0])]
-    return (samples.points[rows, 0], samples.values[rows, unknown]) if len(rows) else None
-
-
-def _maps(model: Model, slices: list[Slice], samples: Samples | None, remarks: str) -> dict[str, Picture]:
-    problem, count = model.problem, len(model.problem.unknowns)
-    across, up = (problem.axes[axis] for axis in slices[0].axes)
-    extent = across.low, across.high, up.low, up.high
-    to_scale = set(slices[0].axes) <= set(problem.space) and 0.25 <= np.ptp(extent[:2]) / np.ptp(extent[2:]) <= 4
-
-    def row(titles: Sequence[str], grids: Sequence[Array], log: bool = False) -> list[Map]:
-        pairs = zip(titles, grids, strict=True)
-        return [Map(title, across.name, up.name, extent, grid, to_scale, log, grids) for title, grid in pairs]
-
-    def stacked(names: Sequence[str], grids: list[Array], log: bool = False) -> list[Map]:
-        """A row for each name, and a column for each slice."""
-        titles = [[" at ".join(filter(None, [name, part.where])) for part in slices] for name in names]
-        return [part for each in zip(titles, np.stack(grids, 1), strict=False) for part in row(*each, log)]
-
-    predicted = [_on(part, model.values, count) for part in slices]
-    residuals = [np.abs(_on(part, model.residuals, len(problem.equations))) for part in slices]
-    equations = stacked([f"residual {number + 1}" for number in range(len(problem.equations))], residuals, log=True)
-    solution = stacked(problem.unknowns, predicted)
-    pictures = {
-        "solution": fields("Solution", "The prediction." + remarks, solution),
-        "residual": fields("Residual", _RESIDUAL + remarks, equations),
-    }
-    if samples is None:
-        return pictures
-
-    compared = [_compare(model, part, samples) for part in slices]
-    errors = stacked([f"error of {name}" for name in problem.unknowns], [error for _, error in compared], log=True)
-    remarks += " Each cell shows the reference at its nearest point." * (problem.exact is None)
-    if len(slices) > 1:
-        return pictures | {"error": fields("Error", "The size of the difference from the reference." + remarks, errors)}
-    parts = []
-    for name, truth, values, error in zip(problem.unknowns, compared[0][0], predicted[0], errors, strict=False):
-        parts += [*row([f"reference {name}", f"predicted {name}"], [truth, values]), error]
-    caption = "The reference and the prediction on one colour scale, and the size of their difference."
-    return pictures | {"solution": fields("Solution", caption + remarks, parts)}
-
-
-def _compare(model: Model, part: Slice, samples: Samples) -> tuple[Array, Array]:
-    """The reference and the size of the error on a slice."""
-    problem, points = model.problem, part.points
-    if problem.exact:
-        truth = np.column_stack([evaluate(field, points) for field in problem.exact])
-    else:
-        nearest = _nearest(problem, samples.points, points)
-        points, truth = samples.points[nearest], samples.values[nearest]
-    error = np.abs(model.values(points) - truth) if len(points) else truth
-    return part.spread(truth)[:MOST_ROWS], part.spread(error)[:MOST_ROWS]
-
-
-def _nearest(problem: Problem, known: Array, wanted: Array) -> np.typing.NDArray[np.intp]:
-    from scipy.spatial import KDTree
-
-    sizes = np.array([axis.high - axis.low for axis in problem.axes])
-    return KDTree(known / sizes, balanced_tree=False).query(wanted / sizes)[1]
-
-
-def _profiles(model: Model, plane: Slice) -> dict[str, Picture]:
-    """With one space axis and time, or one axis and a parameter, lines tell more than colours."""
-    problem = model.problem
-    if len(problem.axes) != 2 or len(problem.space) == 2:
-        return {}
-    (along,) = problem.space or plane.axes[:1]
-    axis, other = problem.axes[along], problem.axes[1 - along]
-    lines = [
-        cut(problem, [along], {1 - along: at}, PROFILE_POINTS) for at in np.linspace(other.low, other.high, PROFILES)
-    ]
-    values = np.stack([_on(line, model.values, len(problem.unknowns)) for line in lines], 1)
-    x, names = np.linspace(axis.low, axis.high, PROFILE_POINTS), [line.where for line in lines]
-    parts = [
-        Lines(axis.name, u, x, dict(zip(names, v, strict=True))) for u, v in zip(problem.unknowns, values, strict=False)
-    ]
-    caption = f"The prediction along {axis.name} at {PROFILES} values of {other.name}."
-    return {"profiles": fields("Profiles", caption, parts)}
+def _exactly(part: Slice, unknown: int) -> Array:
+    assert part.problem.exact
+    field = part.problem.exact[unknown]
+    return part.of(lambda points: evaluate(field, points)[:, None])[0]

@@ -1,61 +1,115 @@
-"""Where to look at a problem: the line, plane or few planes that suit its axes."""
+"""Where to look at a problem: the line, plane or few planes that show most."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from dashboards.figures.maps import Plane
+from pinnsmith.pages.survey import Survey, along
 from solvers.problem.geometry.domain import contains
 from solvers.problem.problem import Array, Problem
 
-LINE_POINTS = 2000
-PLANE_SIDE, SLICE_SIDE = 160, 96
+LINE_POINTS, PROFILE_POINTS = 2001, 501
+PLANE_POINTS, SLICE_POINTS = 160**2, 100**2
+_MOST_STRETCH = 25
+_DULL = 0.02
 
 
 @dataclass(frozen=True)
 class Slice:
-    axes: tuple[int, ...]
-    """Those that vary: across, then up."""
+    problem: Problem
+    lines: dict[int, Array]
+    """The axes that vary, across and then up, with their values."""
     where: str
-    """The value of the axis along which the slices are stacked."""
+    """What tells it from the slices beside it."""
     points: Array
     """Those inside the domain."""
     inside: np.typing.NDArray[np.bool_]
 
-    def spread(self, values: Array) -> Array:
-        """Values at the points, [points, columns], as [columns, *grid] with NaN outside the domain."""
+    def of(self, function: Callable[[Array], Array]) -> Array:
+        """A function that gives [points, columns], as [columns, *grid] with NaN outside the domain."""
+        with np.errstate(all="ignore"):
+            values = function(self.points)
         grid = np.full((*self.inside.shape, values.shape[1]), np.nan)
-        grid[self.inside] = values
+        grid[self.inside] = np.where(np.isfinite(values), values, np.nan)
         return np.moveaxis(grid, -1, 0)
 
+    @property
+    def plane(self) -> Plane:
+        axes = [self.problem.axes[axis] for axis in self.lines]
+        logs = "".join(which for which, axis in zip("xy", axes, strict=True) if axis.logarithmic)
+        lines = {titled(self.problem, self.problem.axes[axis].name): line for axis, line in self.lines.items()}
+        return Plane(lines, _to_scale(self.problem, list(self.lines)), logs)
 
-def slices_of(problem: Problem) -> tuple[list[Slice], str]:
-    """The slices, and words for where the remaining axes are held."""
+
+def slices_of(survey: Survey) -> tuple[list[Slice], dict[int, float]]:
+    """The slices, none of them empty, and where the remaining axes are held."""
+    problem = survey.problem
     space, time = list(problem.space), [] if problem.time is None else [problem.time]
-    parameters = [axis for axis in range(len(problem.axes)) if axis not in space + time]
-    order = space[:2] + time + space[2:] + parameters
-    shown, rest = order[:2], order[2:]
-    if len(shown) == 2 and shown[1] == problem.time:
-        shown.reverse()
-    middle = {axis: (problem.axes[axis].low + problem.axes[axis].high) / 2 for axis in rest[1:]}
-    if not rest:
-        return [cut(problem, shown, {}, LINE_POINTS if len(shown) == 1 else PLANE_SIDE)], ""
-    stack = problem.axes[rest[0]]
-    # The faces of a body show only what the conditions prescribe, or miss a round one altogether.
-    shares = (0.2, 0.5, 0.8) if rest[0] in space else (0, 0.5, 1)
-    values = [(1 - share) * stack.low + share * stack.high for share in shares]
-    return [cut(problem, shown, {rest[0]: value} | middle, SLICE_SIDE) for value in values], _words(problem, middle)
+    order = space + time + [axis for axis in range(len(problem.axes)) if axis not in space + time]
+    shown = order[1::-1] if order[1:2] == time else order[:2]
+    if len(order) <= 2:
+        return [cut(problem, shown, {}, LINE_POINTS if len(order) == 1 else PLANE_POINTS)], {}
+    held: dict[int, float] = {}
+    for axis in order[:2:-1]:
+        held[axis] = _liveliest(*survey.liveliness(axis, held))
+    if len(space) > 2:
+        planes = [(normal, _liveliest(*survey.liveliness(normal, held))) for normal in space[2::-1]]
+    else:
+        planes = [(order[2], value) for value in _first_middle_last(*survey.liveliness(order[2], held))]
+    slices = []
+    for normal, value in planes:
+        axes = [axis for axis in space[:3] if axis != normal] if len(space) > 2 else shown
+        slices.append(cut(problem, axes, held | {normal: value}, SLICE_POINTS, words(problem, {normal: value})))
+    return [each for each in slices if len(each.points)], held
 
 
-def cut(problem: Problem, axes: list[int], held: dict[int, float], side: int) -> Slice:
-    """A line runs from end to end; a plane's points are the centres of its cells."""
-    steps = np.linspace(0, 1, side) if len(axes) == 1 else (np.arange(side) + 0.5) / side
-    grids = np.meshgrid(*((1 - steps) * problem.axes[axis].low + steps * problem.axes[axis].high for axis in axes))
+def _liveliest(values: Array, liveliness: Array) -> float:
+    """The first value, which passes through an extreme, unless another shows far more."""
+    return float(values[0 if liveliness[0] >= 0.6 * liveliness.max() > 0 else 1 + np.argmax(liveliness[1:])])
+
+
+def _first_middle_last(values: Array, liveliness: Array) -> list[float]:
+    lively = np.sort(values[1:][liveliness[1:] >= _DULL * liveliness[1:].max()])
+    peak, margin = _liveliest(values, liveliness), 0.1 * np.ptp(lively)
+    middle = peak if lively[0] + margin < peak < lively[-1] - margin else lively[len(lively) // 2]
+    return sorted({float(lively[0]), float(middle), float(lively[-1])})
+
+
+def cut(problem: Problem, axes: Sequence[int], held: dict[int, float], count: int, where: str = "") -> Slice:
+    """About `count` points, from end to end of each axis. A plane that is drawn to scale gets square cells."""
+    sides = [count]
+    if len(axes) == 2:
+        stretch = _stretch(problem, axes) if _to_scale(problem, axes) else 1
+        sides = [1 + 2 * round((count * factor) ** 0.5 / 2) for factor in (stretch, 1 / stretch)]
+    lines = {axis: along(problem.axes[axis], np.linspace(0, 1, side)) for axis, side in zip(axes, sides, strict=True)}
+    grids = np.meshgrid(*lines.values())
     points = np.empty((*grids[0].shape, len(problem.axes)))
-    for axis, value in (dict(zip(axes, grids, strict=True)) | held).items():
+    for axis, value in (held | dict(zip(axes, grids, strict=True))).items():
         points[..., axis] = value
     inside = contains(problem, points.reshape(-1, len(problem.axes))).reshape(grids[0].shape)
-    return Slice(tuple(axes), _words(problem, dict(list(held.items())[:1])), points[inside], inside)
+    return Slice(problem, lines, where, points[inside], inside)
 
 
-def _words(problem: Problem, held: dict[int, float]) -> str:
-    return ", ".join(f"{problem.axes[axis].name} = {value:.4g}" for axis, value in held.items())
+def words(problem: Problem, held: dict[int, float]) -> str:
+    """Each value to about a thousandth of its axis."""
+    parts = []
+    for index, value in sorted(held.items()):
+        axis = problem.axes[index]
+        digits = 3 - int(np.floor(np.log10(value if axis.logarithmic else axis.high - axis.low)))
+        parts.append(f"{axis.name} = {round(float(value), digits) + 0.0:.10g}")
+    return ", ".join(parts)
+
+
+def titled(problem: Problem, name: str) -> str:
+    return f"{name} ({problem.units[name]})" if name in problem.units else name
+
+
+def _stretch(problem: Problem, axes: Sequence[int]) -> float:
+    across, up = (problem.axes[axis].high - problem.axes[axis].low for axis in axes)
+    return across / up
+
+
+def _to_scale(problem: Problem, axes: Sequence[int]) -> bool:
+    return set(axes) <= set(problem.space) and 1 / 6 <= _stretch(problem, axes) <= _MOST_STRETCH

@@ -1,73 +1,120 @@
 """report.html: how right a solution is, and what it looks like."""
 
 from pathlib import Path
-from typing import Any
 
+import numpy as np
+
+from dashboards.figures.fields import fields
+from dashboards.figures.lines import Lines
 from dashboards.figures.training import Curve, training
 from dashboards.page import Banner, Block, Listing, Page
+from dashboards.picture import Picture
 from dashboards.table import Table
-from pinnsmith.pages.fields import field_pictures
+from pinnsmith.pages import results
+from pinnsmith.pages.fields import FieldViews
+from pinnsmith.pages.known import MOST_SERIES
+from pinnsmith.pages.slices import titled, words
+from pinnsmith.pages.survey import Survey
 from solvers.io.atomic import write_directory
 from solvers.layout import PAGE
+from solvers.problem.problem import Problem
 from solvers.solution import Solution
+
+_MOST_CURVES = 12
 
 
 def write_solution(solution: Solution, directory: str | Path, overwrite: bool = False) -> None:
     write_directory(directory, {PAGE: solution_page(solution).encode()} | solution.files(), overwrite)
 
 
+def solution_page(solution: Solution) -> str:
+    result, problem, views = solution.result, solution.model.problem, views_of(solution)
+    pictures = pictures_of(solution, views)
+    blocks: list[Block | None] = [
+        *_answers(solution),
+        pictures.pop("outputs", None),
+        pictures.pop("solution"),
+        _extremes(views.survey),
+        *pictures.values(),
+        _facts(result),
+        Listing("Problem", problem.source.text),
+    ]
+    return Page(problem.name, [block for block in blocks if block]).html()
+
+
+def pictures_of(solution: Solution, views: FieldViews) -> dict[str, Picture]:
+    curves, records = _output_curves(solution.model.problem, solution.result), solution.history.records
+    pictures = {"outputs": curves, **views.pictures(), "training": training(Curve(records)) if records else None}
+    return {name: picture for name, picture in pictures.items() if picture}
+
+
 def plain_page(solution: Solution, why: str) -> str:
     """Without pictures, so that it needs nothing of the model."""
-    result, source = solution.result, solution.model.problem.source
-    return Page(source.name, [_banner(result), Listing("No pictures", why), Listing("Problem", source.text)]).html()
+    source = solution.model.problem.source
+    return Page(source.name, [*_answers(solution), Listing("No pictures", why), Listing("Problem", source.text)]).html()
 
 
-def solution_page(solution: Solution) -> str:
-    result, source = solution.result, solution.model.problem.source
-    pictures = field_pictures(solution.model)
-    blocks: list[Block] = [
-        _banner(result),
-        *([_inferred(result)] if result["inferred"] else []),
-        *(pictures[name] for name in ("solution", "error", "profiles", "residual") if name in pictures),
-        *([training(Curve(solution.history.records))] if solution.history.records else []),
-        _facts(result),
-        Listing("Problem", source.text),
-    ]
-    return Page(source.name, blocks).html()
+def notebook_view(solution: Solution) -> str:
+    return Page(solution.model.problem.name, [*_answers(solution), views_of(solution).solution()]).fragment()
 
 
-def _banner(result: dict[str, Any]) -> Banner:
-    verdict = "Trusted" if result["trusted"] else "Not trusted"
-    return Banner(result["trusted"], f"{verdict}: {_estimate(result['error_estimate'])}", result["reasons"])
+def views_of(solution: Solution) -> FieldViews:
+    """With bands where measurements have a part in the answer, and it is near enough for them to mean something."""
+    banded = solution.model.problem.data is not None and (solution.result["error_estimate"] or 1) < 0.5
+    return FieldViews(solution.model, solution.estimate.band if banded else None)
 
 
-def _estimate(estimate: float | None) -> str:
-    return "the error cannot be estimated" if estimate is None else f"the error is estimated at {estimate:.2g}"
+def _output_curves(problem: Problem, result: results.Result) -> Picture | None:
+    """Each along its first axis, at a few values of any others."""
+    parts, axes = [], {axis.name: index for index, axis in enumerate(problem.axes)}
+    for name, output in result.get("outputs", {}).items():
+        if "axes" not in output:
+            continue
+        first, *others = sorted(output["axes"], key=lambda axis: axis != "t")
+        x, values, errors = (
+            np.array(each, float) for each in (output["axes"][first], output["value"], output["error"])
+        )
+        rest = np.reshape([output["axes"][axis] for axis in others], (len(others), len(x))).T
+        places = np.unique(rest, axis=0) if others else rest[:1]
+        chosen = places[np.unique(np.linspace(0, len(places) - 1, MOST_SERIES).round().astype(int))]
+        rows = {
+            words(problem, dict(zip(map(axes.__getitem__, others), at, strict=True))): (rest == at).all(1)
+            for at in chosen
+        }
+        lines, bands = ({key: each[row] for key, row in rows.items()} for each in (values, errors))
+        log_x = problem.axes[axes[first]].logarithmic
+        parts.append(Lines(titled(problem, first), name, np.unique(x), lines, {}, bands, log_x=log_x))
+    caption = "A band shows the uncertainty. The command predict --outputs prints the numbers."
+    return fields("Output curves", caption, parts[:_MOST_CURVES]) if parts else None
 
 
-def _inferred(result: dict[str, Any]) -> Table:
+def _answers(solution: Solution) -> list[Block]:
+    result = solution.result
+    notes = [*result.get("notes", ()), *results.remarks_of(solution.model.problem)]
+    banner = Banner(result["trusted"], results.headline(result), result["reasons"], results.MEANING)
+    return [banner, *results.tables_of(result), *([Table("Notes", (), [], notes)] if notes else [])]
+
+
+def _extremes(survey: Survey) -> Table:
+    problem, rows = survey.problem, []
+    for unknown, (name, ends) in enumerate(zip(problem.unknowns, survey.extremes, strict=True)):
+        row = [titled(problem, name)]
+        for end in ends:
+            place = {axis: at for axis, at in enumerate(end.point) if axis not in problem.lacking.get(unknown, ())}
+            row += [results.number(end.value), words(problem, place).replace(" = ", "\u00a0=\u00a0")]
+        rows.append(row)
+    note = "Found by a search of the whole domain. For a peak with an uncertainty, put max(...) in [outputs]."
+    return Table("Extremes", ["field", "least", "at", "greatest", "at"], rows, [note])
+
+
+def _facts(result: results.Result) -> Table:
     rows = []
-    for name, value in result["inferred"].items():
-        error = result["standard_errors"].get(name)
-        rows.append([name, _number(value, 6), "the data do not identify it" if error is None else _number(error, 2)])
-    return Table("Inferred constants", ["constant", "value", "standard error"], rows)
-
-
-def _facts(result: dict[str, Any]) -> Table:
-    rows = [("estimated error, without a reference", _number(result["error_estimate"], 2))]
-    if result["reference"]:
-        rows.append((f"error against the reference ({result['reference']})", _number(result["error"], 2)))
+    if result["error"] is not None:
+        rows.append((f"error against the reference ({result['reference']})", results.percent(result["error"])))
+    windows = f" in {result['windows']} windows of time" * (result["windows"] > 1)
     rows += [
         ("training", f"{result['seconds']:.1f} s, {result['work']:.1f} units of work, {result['status']}"),
-        (
-            "network",
-            f"{result['parameters']:,} parameters" + f" in {result['windows']} windows" * (result["windows"] > 1),
-        ),
+        ("model", f"{result['parameters']:,} parameters{windows}"),
         ("seed and device", f"{result['seed']}, {result['device']}"),
     ]
-    note = "An error is, for the worst field, the RMS of the difference over the standard deviation of the field."
-    return Table("The run", (), rows, [note])
-
-
-def _number(value: float | None, digits: int) -> str:
-    return "unknown" if value is None else f"{value:.{digits}g}"
+    return Table("The run", (), rows)

@@ -1,18 +1,23 @@
 """A solution in a few lines."""
 
+from dashboards.table import printable
+from pinnsmith.pages import results
 from solvers.layout import PAGE
 from solvers.solution import Solution
 
 
 def summary(solution: Solution) -> str:
     result = solution.result
-    estimate = "unknown" if result["error_estimate"] is None else f"{result['error_estimate']:.1e}"
-    lines = [f"{'Trusted' if result['trusted'] else 'NOT trusted'}: the estimated error is {estimate}."]
-    lines += [f"- {reason}" for reason in result["reasons"]]
+    lines = [results.headline(result), *(f"- {reason}" for reason in result["reasons"])]
+    lines += [f"Note: {note}" for note in result.get("notes", ())]
     if result["error"] is not None:
-        lines.append(f"Against the reference ({result['reference']}) the error is {result['error']:.1e}.")
-    for name, error in result["standard_errors"].items():
-        value = result["inferred"][name]
-        lines.append(f"{name} is not identified." if error is None else f"{name} = {value:.6g} ± {error:.2g}")
+        lines.append(f"Against the reference ({result['reference']}) the error is {results.percent(result['error'])}.")
+    for name, value, error in results.constants(result).rows:
+        lines.append(f"{name} is not identified." if error == "not identified" else f"{name} = {value} ± {error}")
+    for name, value, error, remarks in results.outputs(result).rows:
+        lines.append(f"{name} = {value} ± {error}" + f" ({remarks})" * bool(remarks))
+    tables = [table.text() for table in (results.correlations(result), results.misfits(result)) if table.rows]
     page = f" See {solution.directory / PAGE}." if solution.directory else ""
-    return "\n".join([*lines, f"Trained for {result['seconds']:.1f} s ({result['status']}).{page}"])
+    return "\n".join(
+        [*map(printable, lines), *tables, f"Trained for {result['seconds']:.1f} s ({result['status']}).{page}"]
+    )

@@ -1,6 +1,7 @@
 """The points at which a solution is wanted: from a file, or on a grid. They come in blocks, to bound memory."""
 
 import itertools
+import math
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,13 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from solvers.errors import InputError
+from solvers.io.spelling import plain
 from solvers.io.table import BLOCK
 from solvers.problem.geometry.domain import domain_of
-from solvers.problem.notation.tokens import plain
 from solvers.problem.problem import Array, Problem
 from solvers.problem.reading.data.samples import read_points
 
 MAX_GRID_POINTS = 50_000_000
+MAX_STEPS = 10_000
 
 Cells = tuple[str, NDArray[np.int_]]
 """A kind of cell, by its name in meshio, and the points of each."""
@@ -30,6 +32,14 @@ class Positions(Protocol):
 
     def mesh(self, points: Array) -> tuple[list[int], Cells]:
         """The axes to draw, three at most, and the cells between all its points."""
+
+
+class Schedule(Positions, Protocol):
+    def in_time(self) -> bool:
+        """Whether there are several times."""
+
+    def steps(self) -> Iterator[tuple[float, Positions]]:
+        """Each time in order, with its points."""
 
 
 class PointFile:
@@ -49,24 +59,60 @@ class PointFile:
                 yield np.load(spool)
 
     def mesh(self, points: Array) -> tuple[list[int], Cells]:
-        return _space_first(self._problem, range(points.shape[1]))[:3], ("vertex", np.arange(len(points))[:, None])
+        return _space_first(self._problem, range(points.shape[1]))[:3], _vertices(points)
+
+    def in_time(self) -> bool:
+        return self._problem.time is not None and len(list(itertools.islice(self.steps(), 2))) > 1
+
+    def steps(self) -> Iterator[tuple[float, Positions]]:
+        points = np.vstack(list(self))
+        times = np.zeros(len(points)) if self._problem.time is None else points[:, self._problem.time]
+        for time in _few(np.unique(times)):
+            yield time, _Instant(self._problem, points[times == time])
+
+
+class _Instant:
+    """Points at one time."""
+
+    def __init__(self, problem: Problem, points: Array) -> None:
+        self._problem, self._points = problem, points
+
+    def __iter__(self) -> Iterator[Array]:
+        return iter(np.split(self._points, range(BLOCK, len(self._points), BLOCK)))
+
+    def mesh(self, points: Array) -> tuple[list[int], Cells]:
+        axes = [axis for axis in range(points.shape[1]) if axis != self._problem.time]
+        return _space_first(self._problem, axes)[:3], _vertices(points)
 
 
 class Grid:
     """Even points along each axis that is not held fixed, less those outside the region."""
 
-    def __init__(self, problem: Problem, count: int, fixed: Sequence[str]) -> None:
-        self._problem, self._domain = problem, domain_of(problem)
+    def __init__(self, problem: Problem, count: int, fixed: Sequence[str], times: int | None = None) -> None:
+        self._problem, self._domain, self._count, self._fixed = problem, domain_of(problem), count, fixed
         held = dict(map(self._held, fixed))
         self._free = _space_first(problem, [axis for axis in range(len(problem.axes)) if axis not in held])
-        self._total = count ** len(self._free)
-        if count < 2 or self._total > MAX_GRID_POINTS:
+        if times is not None and not self.in_time():
+            raise InputError("this grid does not run along t", key="--times")
+        counts = {axis: times if axis == problem.time and times is not None else count for axis in self._free}
+        self._total = math.prod(counts.values())
+        if min([count, *counts.values()]) < 2 or self._total > MAX_GRID_POINTS:
             raise InputError(f"a grid has from 2 points an axis to {MAX_GRID_POINTS:,} points in all", key="--grid")
         self._lines = [
-            np.array([held[index]]) if index in held else np.linspace(axis.low, axis.high, count)
+            np.array([held[index]]) if index in held else np.linspace(axis.low, axis.high, counts[index])
             for index, axis in enumerate(problem.axes)
         ]
         self._shape = tuple(map(len, self._lines))
+
+    def in_time(self) -> bool:
+        return self._problem.time in self._free
+
+    def steps(self) -> Iterator[tuple[float, Positions]]:
+        if self._problem.time is None:
+            yield 0.0, self
+            return
+        for time in _few(self._lines[self._problem.time]):
+            yield time, Grid(self._problem, self._count, [*self._fixed, f"t={time!r}"])
 
     def __iter__(self) -> Iterator[Array]:
         blocks = (points[inside] for points, inside in self._blocks() if inside.any())
@@ -104,3 +150,13 @@ class Grid:
 
 def _space_first(problem: Problem, axes: Sequence[int]) -> list[int]:
     return sorted(axes, key=lambda axis: axis not in problem.space)
+
+
+def _vertices(points: Array) -> Cells:
+    return "vertex", np.arange(len(points))[:, None]
+
+
+def _few(times: Array) -> list[float]:
+    if len(times) > MAX_STEPS:
+        raise InputError(f"a series has a file for each time, {MAX_STEPS:,} at most, and here are {len(times):,} times")
+    return times.tolist()

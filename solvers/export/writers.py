@@ -1,87 +1,94 @@
-"""A model's values and derivatives at many points, as CSV, NPZ or VTK."""
+"""A model's values at many points, as CSV, NPZ or files for ParaView; and its outputs as CSV."""
 
+import csv
 import itertools
 import zipfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol, TextIO
+from typing import Any, TextIO
 
 import numpy as np
+import sympy
 
 from solvers.errors import InputError
-from solvers.export.points import Positions
+from solvers.export import paraview
+from solvers.export.columns import Fields, evaluated
+from solvers.export.points import Positions, Schedule
 from solvers.io.atomic import check_writable, new_file
-from solvers.problem.algebra.naming import jet_name, jet_named
-from solvers.problem.algebra.symbols import Jet, Orders
-from solvers.problem.problem import Array, Problem
+from solvers.problem.problem import Array
 
-SUFFIXES = (".csv", ".npz", ".vtk", ".vtu")
+SUFFIXES = (".csv", ".npz", ".vtk", ".vtu", ".pvd")
 
 
-class Fields(Protocol):
-    @property
-    def problem(self) -> Problem: ...
-    def values(self, points: Array, orders: Orders) -> Array: ...
-
-
-def check_target(path: Path, overwrite: bool) -> None:
-    if path.suffix.lower() not in SUFFIXES:
-        raise InputError("its ending names no known format", path, hint=f"Use one of {', '.join(SUFFIXES)}.")
+def check_target(path: Path, overwrite: bool, suffixes: tuple[str, ...] = SUFFIXES) -> None:
+    if path.suffix.lower() not in suffixes:
+        raise InputError("its ending names no format for this", path, hint=f"Use {' or '.join(suffixes)}.")
     check_writable(path, overwrite, file=True)
-
-
-def columns_named(problem: Problem, derivatives: Sequence[str]) -> dict[str, Jet]:
-    """The unknowns and then the derivatives. Their names are identifiers, which no spreadsheet takes for a formula."""
-    jets = (jet_named(problem, name) for name in (*problem.unknowns, *derivatives))
-    return {jet_name(problem, jet): jet for jet in jets}
 
 
 @dataclass(frozen=True)
 class Prediction:
     model: Fields
-    positions: Positions
-    columns: Mapping[str, Jet]
+    positions: Schedule
+    columns: Mapping[str, sympy.Expr]
+    band: Callable[[Array], Array] | None = None
+    """Gives one more column for each unknown: its standard error."""
 
     @property
     def names(self) -> list[str]:
-        return [*(axis.name for axis in self.model.problem.axes), *self.columns]
+        problem = self.model.problem
+        errors = [f"{name}_error" for name in problem.unknowns if self.band]
+        return [*(axis.name for axis in problem.axes), *self.columns, *errors]
 
-    def blocks(self) -> Iterator[Array]:
-        jets = self.columns.values()
-        for points in self.positions:
-            values = {orders: self.model.values(points, orders) for orders in {jet.orders for jet in jets}}
-            yield np.column_stack([points, *(values[jet.orders][:, jet.unknown] for jet in jets)])
+    def _blocks(self, positions: Positions) -> Iterator[Array]:
+        for points in positions:
+            errors = [self.band(points)] if self.band else []
+            yield np.column_stack([points, evaluated(self.model, self.columns.values(), points), *errors])
 
     def write_csv(self, stream: TextIO) -> None:
-        blocks = self.blocks()
+        blocks = self._blocks(self.positions)
         first = next(blocks)  # Bad points are refused here, before anything is printed.
-        print(*self.names, sep=",", file=stream)
+        csv.writer(stream, lineterminator="\n").writerow(self.names)
         row = ",".join(["%r"] * len(self.names)) + "\n"
         for block in itertools.chain([first], blocks):
             stream.write(row * len(block) % tuple(block.ravel().tolist()))
 
-    def save(self, path: Path, overwrite: bool = False) -> None:
+    def save(self, path: Path, overwrite: bool = False) -> Path:
+        """The file to open, which for a series in time is its .pvd."""
         check_target(path, overwrite)
+        problem, suffix = self.model.problem, path.suffix.lower()
+        if suffix == ".pvd" or (suffix in (".vtk", ".vtu") and len(problem.space) > 1 and self.positions.in_time()):
+            steps = ((time, self._mesh(each)) for time, each in self.positions.steps())
+            return paraview.write_series(path, steps, overwrite)
         with new_file(path, overwrite) as scratch:
-            if path.suffix.lower() == ".csv":
+            if suffix == ".csv":
                 with scratch.open("w", encoding="utf-8") as stream:
                     self.write_csv(stream)
-                return
-            table = np.vstack(list(self.blocks()))
-            (self._write_npz if path.suffix.lower() == ".npz" else self._write_mesh)(scratch, table)
+            elif suffix == ".npz":
+                self._write_npz(scratch)
+            else:
+                paraview.write_mesh(scratch, self._mesh(self.positions))
+        return path
 
-    def _write_npz(self, path: Path, table: Array) -> None:
+    def _write_npz(self, path: Path) -> None:
         # np.savez takes names as keywords, where one called `file` would clash.
         with zipfile.ZipFile(path, "w") as archive:
-            for name, column in zip(self.names, table.T, strict=True):
+            for name, column in zip(self.names, np.vstack(list(self._blocks(self.positions))).T, strict=True):
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                     np.save(member, np.ascontiguousarray(column))
 
-    def _write_mesh(self, path: Path, table: Array) -> None:
-        import meshio
+    def _mesh(self, positions: Positions) -> Any:
+        columns = dict(zip(self.names, np.vstack(list(self._blocks(positions))).T, strict=True))
+        return paraview.mesh_of(self.model.problem, positions, columns)
 
-        axes, cells = self.positions.mesh(table[:, : len(self.model.problem.axes)])
-        points = np.pad(table[:, axes], ((0, 0), (0, 3 - len(axes))))
-        data = {name: np.ascontiguousarray(column) for name, column in zip(self.names, table.T, strict=True)}
-        meshio.write(path, meshio.Mesh(points, [cells], point_data=data), file_format=path.suffix.lower()[1:])
+
+def write_outputs(outputs: Mapping[str, Mapping[str, Any]], stream: TextIO) -> None:
+    """A row for each number and each point of a curve. An axis holds a curve's position, or where an extreme lies."""
+    axes = list(dict.fromkeys(axis for each in outputs.values() for axis in each.get("axes") or each.get("at", ())))
+    writer = csv.DictWriter(stream, ["output", *axes, "value", "error"], lineterminator="\n")
+    writer.writeheader()
+    for name, each in outputs.items():
+        columns = {**each.get("axes", each.get("at", {})), "value": each["value"], "error": each["error"]}
+        rows = zip(*columns.values(), strict=True) if "axes" in each else [tuple(columns.values())]
+        writer.writerows({"output": name, **dict(zip(columns, row, strict=True))} for row in rows)

@@ -1,0 +1,93 @@
+"""The numbers of a result in words and tables, for the terminal and the page alike."""
+
+import math
+import re
+from typing import Any
+
+import numpy as np
+
+from dashboards.table import Table
+from solvers.problem.problem import Problem
+
+Result = dict[str, Any]
+MEANING = "The error is, for the worst field, the RMS difference from the true field over its standard deviation."
+_MOST_CORRELATED = 8
+
+
+def headline(result: Result) -> str:
+    estimate = result["error_estimate"]
+    error = "the error cannot be estimated" if estimate is None else f"the estimated error is {percent(estimate)}"
+    return f"{'Trusted' if result['trusted'] else 'NOT trusted'}: {error}."
+
+
+def remarks_of(problem: Problem) -> list[str]:
+    """The choices that were made in reading the problem and its data, but for columns that were simply taken."""
+    notes = problem.data.notes if problem.data else ()
+    return [*problem.remarks, *(note for note in notes if not re.search(r"column '(.+)' is \1$", note))]
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.0f}%" if 0.1 <= share < 1e4 else f"{100 * share:.2g}%"
+
+
+def number(value: float | None, digits: int = 6) -> str:
+    return "unknown" if value is None or math.isnan(value) else f"{value:.{digits}g}"
+
+
+def outputs(result: Result) -> Table:
+    rows = []
+    for name, output in result.get("outputs", {}).items():
+        remarks = ["too uncertain to use"] * bool(output.get("uncertain"))
+        if "axes" in output:
+            values, errors = (np.array(output[key], float) for key in ("value", "error"))
+            shown = f"{number(np.fmin.reduce(values))} to {number(np.fmax.reduce(values))}", number(errors.max(), 2)
+            remarks.append(f"varies with {', '.join(output['axes'])}")
+        else:
+            shown = number(output["value"]), number(output["error"], 2)
+        if "at" in output:
+            remarks.append("at " + ", ".join(f"{axis} = {value:.4g}" for axis, value in output["at"].items()))
+        rows.append([name, *shown, "; ".join(remarks)])
+    return Table("Outputs", ["output", "value", "±", ""], rows)
+
+
+def constants(result: Result) -> Table:
+    rows = []
+    for name, errors in result["standard_errors"].items():
+        if isinstance(values := result["inferred"][name], list):
+            errors = errors or [None] * len(values)
+            named = [(f"{name}, mode {mode}", *pair) for mode, pair in enumerate(zip(values, errors, strict=True), 1)]
+        else:
+            named = [(name, values, errors)]
+        rows += [
+            [each, number(value), number(error, 2) if error is not None else "not identified"]
+            for each, value, error in named
+        ]
+    return Table("Inferred constants", ["constant", "value", "standard error"], rows)
+
+
+def correlations(result: Result) -> Table:
+    covariance = result.get("covariance") or {}
+    names = [name for name, row in covariance.items() if row[name]]
+    pairs = [
+        (covariance[one][other] / covariance[one][one] ** 0.5 / covariance[other][other] ** 0.5, f"{one} and {other}")
+        for index, one in enumerate(names)
+        for other in names[index + 1 :]
+    ]
+    strongest = sorted(pairs, key=lambda pair: -abs(pair[0]))[:_MOST_CORRELATED]
+    note = "Near 1 or -1, the measurements fix only a combination of the two. result.json has the whole covariance."
+    return Table("Correlations", ["constants", "correlation"], [[pair, f"{r:.3f}"] for r, pair in strongest], [note])
+
+
+def misfits(result: Result) -> Table:
+    misfit = result.get("misfit") or {}
+    titles = {"rms": "RMS", "noise": "noise", "systematic": "systematic", "reduced_chi_square": "reduced χ²"}
+    keys = [key for key in titles if any(field[key] is not None for field in misfit.values())]
+    rows = [[name, str(field["count"]), *(number(field[key], 3) for key in keys)] for name, field in misfit.items()]
+    notes = [
+        f"Outliers in {name}: {'; '.join(field['outliers'])}." for name, field in misfit.items() if field["outliers"]
+    ]
+    return Table("Misfit of the measurements", ["field", "count", *(titles[key] for key in keys)], rows, notes)
+
+
+def tables_of(result: Result) -> list[Table]:
+    return [table for make in (outputs, constants, correlations, misfits) if (table := make(result)).rows]
