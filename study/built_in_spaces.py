@@ -28,7 +28,7 @@ def _six_knobs(base: Recipe) -> dict[str, BaseDistribution]:
     }
 
 
-def _full(base: Recipe) -> dict[str, BaseDistribution]:
+def _network(base: Recipe) -> dict[str, BaseDistribution]:
     return _six_knobs(base) | {
         "polish": CategoricalDistribution(POLISHES),
         "rescue": CategoricalDistribution((False, True)),
@@ -70,9 +70,15 @@ _NEWTON_RANGES = {
     "population": IntDistribution(8, 32, log=True),
     "sigma": FloatDistribution(1e-3, 1e-1, log=True),
 }
+_DEGREES = {"degree": CategoricalDistribution(("auto", 4, 6, 8, 10, 12))}
+_MODELS = {"model": CategoricalDistribution(("auto", "network"))} | _DEGREES
+_NETWORK_PRESETS = (_SHALLOW_SINES, _QUICK_STEPS)
+_FULL_PRESETS = tuple({"model": "network"} | changes for changes in ({}, *_NETWORK_PRESETS))
 SPACES = {
+    "full": Space("full", BUILT_IN["auto"], _MODELS | _network(BUILT_IN["auto"]), _FULL_PRESETS),
+    "network": Space("network", BUILT_IN["auto"], _network(BUILT_IN["auto"]), _NETWORK_PRESETS),
+    "cells": Space("cells", BUILT_IN["auto"].with_knobs({"model": "cells"}), {"degree": IntDistribution(4, 12)}),
     "hybrid": Space("hybrid", BUILT_IN["hybrid"], _six_knobs(BUILT_IN["hybrid"])),
     "hybrid-newton": Space("hybrid-newton", _HYBRID_NEWTON, _NEWTON_RANGES),
     "architectures": Space("architectures", _SMALL, _architectures(_SMALL)),
-    "full": Space("full", BUILT_IN["auto"], _full(BUILT_IN["auto"]), (_SHALLOW_SINES, _QUICK_STEPS)),
 }

@@ -33,6 +33,8 @@ class DeviceRace:
     def faster(self, recipe: Recipe, pace: Callable[[str], float]) -> str:
         kind = (recipe.network, *(phase.method for phase in recipe.phases))
         size = recipe.depth * recipe.width**2 * recipe.points
+        if recipe.may_use_cells:
+            kind = ("cells", str(recipe.degree))
         if kind not in self.bounds:
             pace("cuda")  # the first run loads kernels
         cpu_won, gpu_won = self.bounds.get(kind, (0, math.inf))

@@ -1,7 +1,6 @@
 """Creates a study, or makes sure that the one of that name is a study of the same thing."""
 
 import hashlib
-import json
 import logging
 import tomllib
 import warnings
@@ -17,6 +16,7 @@ from solvers.errors import InputError
 from solvers.io.textfile import parse_toml
 from solvers.problem.problem import Source
 from study.built_in_spaces import SPACES
+from study.digests import digest
 from study.space import Space
 from study.store import records
 from study.store.records import CodeSettings, Settings, code_settings_of, settings_of
@@ -35,16 +35,16 @@ class _Taken(InputError):
 def fingerprint(*sources: Source) -> str:
     """Changes with what the problems' files say, but not with their comments, spacing or line ends."""
     files = [{name: _rows(content) for name, content in source.files.items()} for source in sources]
-    return _digest([[parse_toml(source.text) for source in sources], files])
+    return digest([[parse_toml(source.text) for source in sources], files])
 
 
 def first_fingerprint(source: Source) -> str:
     """As studies of format 1 hold it: of strict TOML, and blind to which cell of a tab-separated row is empty."""
     files = {name: _plain(content).lstrip("\ufeff").split() for name, content in source.files.items()}
     try:
-        return _digest([tomllib.loads(source.text.lstrip("\ufeff")), files])
+        return digest([tomllib.loads(source.text.lstrip("\ufeff")), files])
     except tomllib.TOMLDecodeError:
-        return _digest([parse_toml(source.text), files])
+        return digest([parse_toml(source.text), files])
 
 
 def _rows(content: str | bytes) -> list[list[list[str]]]:
@@ -54,10 +54,6 @@ def _rows(content: str | bytes) -> list[list[list[str]]]:
 
 def _plain(content: str | bytes) -> str:
     return content if isinstance(content, str) else hashlib.sha256(content).hexdigest()
-
-
-def _digest(stated: object) -> str:
-    return hashlib.sha256(json.dumps(stated, default=str).encode()).hexdigest()
 
 
 def space_as_begun(stored: Settings | None, space: Space) -> Space:

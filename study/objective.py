@@ -1,13 +1,14 @@
 """What a trial runs: one training, scored along the way on a grid of counted work that all trials share."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib import import_module
 from statistics import geometric_mean
 from typing import TYPE_CHECKING, Protocol
 
+from solvers.errors import InputError
 from solvers.progress import Budget, History, Record
 from solvers.recipe import Recipe
 from solvers.user_code import Code
@@ -55,6 +56,16 @@ class Objective(Protocol):
 def train_whole(recipe: Recipe, seed: int, objective: Objective, worker: str, device: str) -> Result:
     """A job for a worker: one training that nothing prunes."""
     return objective(recipe, seed, device, lambda step, error: False)
+
+
+def check_models(problem: "Problem", recipes: Iterable[Recipe]) -> None:
+    """What would fail in every trial is refused before the first."""
+    if any(recipe.model == "cells" for recipe in recipes):
+        from solvers.cells.plan import obstacle
+
+        if found := obstacle(problem):
+            hint = 'Choose another space or recipe, or set its model to "auto" or "network".'
+            raise InputError(f"cells cannot solve a problem with {found}", problem.name, hint=hint)
 
 
 def objective_for(problem: "Problem", budget: float) -> "PinnObjective":

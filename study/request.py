@@ -18,7 +18,7 @@ from study.code.naming import is_code
 from study.code.options import Directions, directions_of, pruner_of
 from study.code.subject import OwnCode
 from study.identity import LONGEST_NAME, UNKNOWN, fingerprint, first_fingerprint, space_as_begun, stored_study
-from study.objective import SeveralProblems, objective_for
+from study.objective import SeveralProblems, check_models, objective_for
 from study.plan import Subject
 from study.space import Space
 from study.space_file import load_space
@@ -73,6 +73,8 @@ class ProblemRequest:
         )
 
     def prepared(self, settings: Settings) -> tuple[Subject, Settings]:
+        for problem in self.problems:
+            check_models(problem, map(self.space.base.with_knobs, self.space.structures()))
         each = tuple(objective_for(problem, self.budget) for problem in self.problems)
         objective = each[0] if len(each) == 1 else SeveralProblems(each)
         space = self.space if settings.space == self.space.as_json() else Space.from_json(settings.space)

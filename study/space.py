@@ -14,7 +14,9 @@ from optuna.distributions import (
 )
 
 from solvers.recipe import STRUCTURAL_KNOBS, Recipe
-from study.code.fingerprint import digest_of_text
+from study.digests import digest_of_code
+
+_CELL_KNOBS = ("model", "degree")
 
 
 @dataclass(frozen=True)
@@ -25,12 +27,17 @@ class Space:
     presets: tuple[Mapping[str, Any], ...] = ()
     """Changes to the base that often pay, and that only pay together, so a sampler would be slow to find them."""
 
+    def __post_init__(self) -> None:
+        """`auto` would take cells for the one trial that leaves the network's settings as they are."""
+        if self.base.model == "auto" and "model" not in self.knobs and self.knobs.keys() - _CELL_KNOBS:
+            object.__setattr__(self, "base", self.base.with_knobs({"model": "network"}))
+
     def draw(self, choose: Callable[[str, BaseDistribution], Any]) -> dict[str, Any]:
         """Values for the hyperparameters that act. Those that decide which others act are drawn first."""
         chosen: dict[str, Any] = {}
         recipe = self.base
         for name in sorted(self.knobs, key=lambda name: (*STRUCTURAL_KNOBS, name).index(name)):
-            if recipe.uses(name):
+            if recipe.uses(name) and (name in _CELL_KNOBS or not recipe.may_use_cells):
                 chosen[name] = choose(name, self.knobs[name])
                 recipe = self.base.with_knobs(chosen) if name in STRUCTURAL_KNOBS else recipe
         return chosen
@@ -40,6 +47,9 @@ class Space:
         choices = {name: vars(self.knobs[name])["choices"] for name in STRUCTURAL_KNOBS if name in self.knobs}
         return [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
 
+    def acting(self, structure: Mapping[str, Any]) -> set[str]:
+        return set(self.draw(lambda name, _: structure.get(name)))
+
     def starts(self) -> list[dict[str, Any]]:
         """The first trials: the base recipe's own values, where the ranges hold them, and then each preset."""
         own = {name: self.base.knob(name) for name, knob in self.knobs.items() if _holds(knob, self.base.knob(name))}
@@ -48,7 +58,7 @@ class Space:
     def as_json(self) -> dict[str, Any]:
         """Of the user's code it holds only a digest, so nothing that is stored can run."""
         knobs = {name: json.loads(distribution_to_json(knob)) for name, knob in self.knobs.items()}
-        code = {name: digest_of_text(text, name) for name, text in self.base.code.items()}
+        code = {name: digest_of_code(text, name) for name, text in self.base.code.items()}
         return {"name": self.name, "base": self.base.model_dump(mode="json"), "knobs": knobs, "code": code}
 
     @classmethod
@@ -58,4 +68,6 @@ class Space:
 
 
 def _holds(knob: Any, value: Any) -> bool:
-    return value in knob.choices if isinstance(knob, CategoricalDistribution) else knob.low <= value <= knob.high
+    if isinstance(knob, CategoricalDistribution):
+        return value in knob.choices
+    return not isinstance(value, str) and knob.low <= value <= knob.high

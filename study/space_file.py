@@ -52,10 +52,10 @@ def load_space(space: str | Path | Space) -> Space:
         if "opening" in fixed and not base.uses("opening"):
             raise InputError("the base recipe has only one phase", key="opening", hint="Choose another base.")
         loaded = Space(path.stem, base, knobs)
+        _refuse_idle_knobs(loaded)
         recipes = [base.with_knobs(structure) for structure in loaded.structures()]
-        _refuse_idle_knobs(loaded, recipes)
         files = {file for recipe in recipes for file in recipe.files if Path(file).name not in base.code}
-        return replace(loaded, base=base.with_code(read_code(path.parent / file for file in sorted(files))))
+        return replace(loaded, base=loaded.base.with_code(read_code(path.parent / file for file in sorted(files))))
 
 
 def _by_name(table: dict[str, Any], path: Path) -> dict[str, Any]:
@@ -97,11 +97,13 @@ def _distribution(name: str, entry: dict[str, Any] | list[Any], base: Recipe) ->
     return (IntDistribution if isinstance(low, int) else FloatDistribution)(low, high, log=log)
 
 
-def _refuse_idle_knobs(space: Space, recipes: list[Recipe]) -> None:
+def _refuse_idle_knobs(space: Space) -> None:
     """The importance of a hyperparameter that no trial can feel would be noise."""
     if not space.knobs:
         raise InputError("there is nothing to search", hint="Give a range, as in width = { low = 16, high = 64 }.")
+    acting = set().union(*map(space.acting, space.structures()))
     for name in space.knobs:
-        if not any(recipe.uses(name) for recipe in recipes):
-            hint = "Remove it, or choose another base."
+        if name not in acting:
+            both = 'Add model = ["auto", "network"] to search both cells and the global network.'
+            hint = both if name == "degree" else "Remove it, or choose another base."
             raise InputError("no recipe in this space uses this hyperparameter", key=name, hint=hint)

@@ -46,7 +46,8 @@ def stored_winners(storage: RDBStorage, study: optuna.Study) -> dict[str, Winner
     about |= {"confirmation": rerun and asdict(rerun), "confirmed": confirmed}
     score = settings.objective_names[0]
     description = f"Trial {trial.number} of {name}: {score} {error:.3g}, {describe_reruns(rerun, error, score)}."
-    recipe = Recipe.model_validate(tomllib.loads(_file(storage, trial, records.RECIPE).decode()))
+    written = tomllib.loads(_file(storage, trial, records.RECIPE).decode())
+    recipe = Recipe.model_validate({"model": "network"} | written)  # the only model before the key existed
     winners = {}
     for problem, measured in trial.user_attrs.get(records.PROBLEMS, {"": trial.user_attrs}).items():
         facts = {key: measured[key] for key in (records.STATUS, records.WORK, records.SECONDS)}

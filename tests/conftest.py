@@ -2,6 +2,7 @@ import os
 
 os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"))
 os.environ.pop("PINNSMITH_STORAGE", None)
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # else each of the tests' many processes compiles the source anew
 
 import pytest
 
@@ -19,10 +20,10 @@ def pytest_make_collect_report():
 
 
 def _without_skips(report):
-    """In CI, only a missing GPU excuses a test."""
+    """In CI, only a missing GPU or Docker engine excuses a test."""
     if os.environ.get("CI") == "true" and report.skipped and not hasattr(report, "wasxfail"):
         reason = report.longrepr[2]
-        if "CUDA" not in reason and "GPU" not in reason:
+        if not any(excuse in reason for excuse in ("CUDA", "GPU", "Docker engine")):
             report.outcome, report.longrepr = "failed", f"CI allows no skips. {reason}"
     return report
 

@@ -10,6 +10,7 @@ from typing import Any
 from ray import tune
 
 from study.errors import DatabaseAway, ServiceError, UnfitCode, one_line
+from worker.loading import uncollected
 from worker.messages import Outcome
 
 
@@ -20,8 +21,8 @@ class Worker(tune.Trainable):
         if (device := config["device"]) == "cpu":
             os.environ["CUDA_VISIBLE_DEVICES"] = ""  # Ray does not hide the cards from a worker that holds none
         # Unpickling loads libraries, which can silence a cold machine for long. Until `setup` ends, that is allowed.
-        self.context = pickle.loads(packed)
-        gc.freeze()  # so that collecting between jobs takes no time
+        with uncollected():
+            self.context = pickle.loads(packed)
         self.device, self.pulse, self.spoilt = device, pulse, False
         self.reset_config(config)
 

@@ -24,7 +24,7 @@ def connect(handshake: Handshake, note: Callable[[str], None]) -> WorkerResource
     placement, limit = handshake.placement, handshake.placement.workers
     if placement.address is None:
         limit = limit or _local_workers()
-        _start_private(limit)
+        _start_private(limit, handshake.preload)
     else:
         _join(placement.address, str(handshake.own_ip))
         if not ray.cluster_resources().get("CPU"):
@@ -40,7 +40,8 @@ def _local_workers() -> int:
     return max(1, int(min(cores, ray_private.memory() // WORKER_MEMORY)))
 
 
-def _start_private(workers: int) -> None:
+def _start_private(workers: int, preload: tuple[str, ...]) -> None:
+    os.environ.update(RAY_preload_python_modules="worker.preload", PINNSMITH_PRELOAD=" ".join(preload))
     ray_private.start_alone(ray_folder(), num_cpus=workers, object_store_memory=OBJECT_STORE)
 
 

@@ -80,6 +80,7 @@ def ray_environment(home: Path, token: str | None, one_machine: bool) -> dict[st
         # Ray would wait for the trials of a node that is told to stop. They run again elsewhere.
         "RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S": "0",
         "RAY_CHDIR_TO_TRIAL_DIR": "0",
+        "PL_DISABLE_FORK": "1",  # Lightning hangs if it forks in a Ray worker
         # Each thread would otherwise keep a heap of its own, and trials run in new threads.
         "MALLOC_ARENA_MAX": "1",
         **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),

@@ -39,6 +39,8 @@ class Handshake:
     placement: Placement
     own_ip: str | None
     grace: float
+    preload: tuple[str, ...]
+    """Modules that the jobs will need."""
 
 
 @dataclass(frozen=True)

@@ -24,20 +24,22 @@ from worker.messages import Handshake, Outcome, Placement, SchedulerMessage
 Job = Callable[[Any, str, str], Any]
 """Takes the pool's context, the job's key and a device."""
 RESTARTS = 3
+TRAINING = "solvers.training.train"
+"""The module to preload for jobs that train."""
 _log = logging.getLogger("pinnsmith")
 
 
 class Pool:
     """Ray begins to start at once, while the caller prepares. A lost job comes back as such; it is not rerun."""
 
-    def __init__(self, placement: Placement, grace: float) -> None:
+    def __init__(self, placement: Placement, grace: float, preload: tuple[str, ...] = ()) -> None:
         environment.check_system()
         self._head, own_ip = placement.address, None
         if placement.address is not None:
             address, own_ip = environment.reach(placement.address)
             placement = replace(placement, address=address)
         self.pending: set[str] = set()
-        self._handshake = Handshake(placement, own_ip, grace)
+        self._handshake = Handshake(placement, own_ip, grace, preload)
         self._context: tuple[bytes, bool] | None = None
         self._name = secrets.token_hex(4)
         self._submitted = self._restarts = 0
@@ -139,9 +141,8 @@ class Pool:
         self.pending.clear()
         if self._head is not None:
             address, own_ip = environment.await_head(self._head)
-            self._handshake = Handshake(
-                replace(self._handshake.placement, address=address), own_ip, self._handshake.grace
-            )
+            placement = replace(self._handshake.placement, address=address)
+            self._handshake = replace(self._handshake, placement=placement, own_ip=own_ip)
         self._launch()
         try:
             self._await_ready()

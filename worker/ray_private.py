@@ -31,6 +31,12 @@ def start_alone(folder: Path, **options: Any) -> None:
     _leave_out(UNWANTED_ALONE)
     ray.init("local", log_to_driver=False, _temp_dir=str(folder), **options)
 
+    from ray.tune.execution import class_cache
+
+    # These workers have our environment already. Given one of its own, an actor would not take a process that is ready.
+    _replace(class_cache, "DEFAULT_ENV_VARS", {})
+    _replace(class_cache, "ENV_VARS_TO_PROPAGATE", set())
+
 
 def attach(address: str, ip: str) -> None:
     """Become a driver of a cluster, beside the node that has this IP address."""

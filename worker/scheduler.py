@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 
 from solvers.errors import InputError
 from worker.environment import end_session, given_home
+from worker.loading import uncollected
 from worker.messages import Handshake, SchedulerMessage
 
 _LEAVE_SECONDS = 3
@@ -33,14 +34,16 @@ def main(pipe: Connection) -> None:
         _vanish()
 
     threading.Thread(target=listen, daemon=True).start()
-    import ray
+    with uncollected():
+        import ray
 
-    from worker.cards import live_nodes
-    from worker.connection import connect, this_machine
-    from worker.tune_runner import run_jobs
+        from worker.cards import live_nodes
+        from worker.connection import connect, this_machine
 
     try:
-        needs = connect(handshake, lambda note: pipe.send(SchedulerMessage("note", note)))
+        with uncollected():
+            needs = connect(handshake, lambda note: pipe.send(SchedulerMessage("note", note)))
+            from worker.tune_runner import run_jobs  # while Ray starts its workers
         context, this_machine_only = inbox.get()
         pinned = this_machine() if this_machine_only and handshake.own_ip is not None else {}
         pipe.send(SchedulerMessage("ready", needs.description(live_nodes())))

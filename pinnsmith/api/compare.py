@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from pinnsmith import defaults
 from solvers.io.atomic import check_writable, write_directory
 from worker.messages import Placement
-from worker.pool import Pool
+from worker.pool import TRAINING, Pool
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,13 +41,14 @@ def compare(
     defaults.check_limits(seeds=seeds, budget=budget)
     if out is not None:
         check_writable(out, overwrite)
-    with Pool(Placement(ray, workers, device, gpu_share), defaults.GRACE) as pool:
+    with Pool(Placement(ray, workers, device, gpu_share), defaults.GRACE, preload=(TRAINING,)) as pool:
         from pinnsmith.terminal.search import progress_display
         from solvers.problem.load import load_problem
-        from study.objective import objective_for
+        from study.objective import check_models, objective_for
         from worker.compare import compare_recipes, named_recipes
 
         loaded, named = load_problem(problem, constants), named_recipes(recipes)
+        check_models(loaded, named.values())
         with progress_display(quiet) as show:
             objective = objective_for(loaded, budget)
             comparison: dict[str, Any] = {"problem": loaded.name, "budget": float(budget), "scoring": objective.scoring}

@@ -9,7 +9,7 @@ from pinnsmith import defaults
 from solvers.errors import InputError
 from study.code.naming import is_code
 from worker.messages import Placement
-from worker.pool import Pool
+from worker.pool import TRAINING, Pool
 
 if TYPE_CHECKING:
     import optuna
@@ -50,7 +50,8 @@ def search(
     """
     defaults.check_limits(trials=trials, budget=defaults.BUDGET if budget is None else budget, seed=seed, grace=grace)
     own_code = is_code(problem)
-    with Pool(Placement(ray, workers, device, gpu_share, mixed=not own_code, own_code=own_code), grace) as pool:
+    placement = Placement(ray, workers, device, gpu_share, mixed=not own_code, own_code=own_code)
+    with Pool(placement, grace, preload=("study.trial",) if own_code else ("study.trial", TRAINING)) as pool:
         # Ray starts while these load.
         from pinnsmith.terminal.search import progress_display
         from study.identity import existing_study, fitting_name

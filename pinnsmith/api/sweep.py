@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from pinnsmith import defaults
 from solvers.errors import InputError
 from worker.messages import Placement
-from worker.pool import Pool
+from worker.pool import TRAINING, Pool
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -65,7 +65,7 @@ def solved_cases(
 ) -> list["Solved"]:
     if not isinstance(out, str | Path | None):
         raise InputError(f"it must be a directory's name, not {out!r:.60}", key="out")
-    with Pool(placement, defaults.GRACE) as pool, ExitStack() as stack:
+    with Pool(placement, defaults.GRACE, preload=(TRAINING,)) as pool, ExitStack() as stack:
         # Ray starts while these load.
         from pinnsmith.api.sweep_cases import Sweep
         from pinnsmith.terminal.search import progress_display

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import optuna
 
 _PROBLEMS = "A problem file or a built-in problem; several, to score one setting on all; or FILE.py:FUNCTION."
-_SPACE = f"full, hybrid, hybrid-newton, architectures or a space file. By default, {defaults.SPACE}."
+_SPACE = f"full, network, cells, hybrid, hybrid-newton, architectures or a space file. By default, {defaults.SPACE}."
 _BUDGET = f"Counted work for each trial; one unit is about a second of one core. By default, {defaults.BUDGET:g}."
 _DIRECTION = "For your own function: minimize (the default) or maximize, one for each value that it returns."
 _PRUNER = "For your own function: median (the default), percentile, hyperband, successive-halving, wilcoxon or none."

@@ -16,9 +16,9 @@ from typing import Any
 import numpy as np
 
 from solvers.errors import InputError
+from study.digests import digest, syntax_of
 
 _PLAIN = (str, bytes, Number, NoneType, PurePath, range)
-_MAIN_GUARD = ast.dump(ast.parse("__name__ == '__main__'", mode="eval").body)
 
 
 def of_files(files: Iterable[Path], folder: Path) -> str:
@@ -27,23 +27,15 @@ def of_files(files: Iterable[Path], folder: Path) -> str:
     waiting = list(files)
     while waiting:
         if (file := waiting.pop()) not in trees:
-            tree = _parsed(_read(file), file)
+            tree = syntax_of(_read(file), file)
             trees[file] = ast.dump(tree)
             waiting += _imported(tree, file, folder)
-    return _digest(sorted(trees.values()))
+    return digest(sorted(trees.values()))
 
 
 def of_function(function: object, folder: Path) -> str:
     """Covers the function and what it can reach: its closure, the globals that it names, and the user's modules."""
-    return _digest(_Walk(folder).meaning(function))
-
-
-def digest_of_text(text: str, file: str) -> str:
-    return _digest(ast.dump(_parsed(text, file)))
-
-
-def _digest(meaning: object) -> str:
-    return hashlib.sha256(json.dumps(meaning).encode()).hexdigest()
+    return digest(_Walk(folder).meaning(function))
 
 
 def _read(file: Path) -> bytes:
@@ -51,19 +43,6 @@ def _read(file: Path) -> bytes:
         return file.read_bytes()
     except OSError as error:
         raise InputError(f"it cannot be read: {error.strerror}", file) from None
-
-
-def _parsed(text: str | bytes, file: object) -> ast.Module:
-    try:
-        tree = ast.parse(text)
-    except (SyntaxError, ValueError) as error:
-        line = getattr(error, "lineno", None)
-        raise InputError(f"it is not valid Python: {error.args[0]}", file, f"line {line}" if line else None) from None
-    tree.body = [node for node in tree.body if not (isinstance(node, ast.If) and ast.dump(node.test) == _MAIN_GUARD)]
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node) is not None:
-            del node.body[0]
-    return tree
 
 
 def _imported(tree: ast.Module, file: Path, folder: Path) -> Iterator[Path]:

@@ -20,6 +20,8 @@ from solvers.errors import InputError
 FORMAT, CODE_FORMAT = 2, 1
 STEPS = 10
 LEAST_ERROR, WORST_ERROR = 1e-16, 1e2
+ROUNDING = 1e-10
+"""Smaller errors differ by chance alone."""
 LEAST_WORK = 1e-3
 LUCK, SPREAD = 3, 10
 """Reruns bear a trial out if their median is within LUCK times its error, and all within SPREAD times the median."""
@@ -101,6 +103,8 @@ class Candidate:
 
     def objection(self, own_error: float) -> str | None:
         """Why the reruns do not bear out the trial's own error, if they do not."""
+        if self.high < ROUNDING:
+            return None
         if self.median > LUCK * own_error:
             return f"its own result, {own_error:.3g}, was luck"
         if self.high > SPREAD * self.median:

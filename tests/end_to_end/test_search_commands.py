@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ from solvers.recipe import BUILT_IN, load_recipe
 from study.built_in_spaces import SPACES
 from study.objective import Result, objective_for, train_whole
 from study.store import records
+from study.store.artifacts import read_artifact
 from study.store.storage import find_study, open_storage
 from tests.support.harness import PINNSMITH, Bench, assert_whole, stored_trials
 from tests.support.postgres import free_port
@@ -57,15 +59,17 @@ def test_a_search_fills_the_study_and_says_what_to_do_next(searched):
     assert "3/3 trials finished" in told and "\x1b" not in told
     assert "pinnsmith dashboard" in printed and "mportance" in printed
     assert BUILT_IN["auto"].with_knobs(trials[0].params) == BUILT_IN["auto"]
-    assert trials[0].user_attrs[records.ERROR] < 1e-2
+    assert [trial.params["model"] for trial in trials] == ["auto", "network", "network"]
+    assert all(trial.user_attrs[records.ERROR] < 1e-2 for trial in trials[:2])
     assert not [path for path in (folder / "home").iterdir() if "ray" in path.name]
 
 
-def test_a_trial_is_reproduced_by_its_recipe_and_seed(searched):
+@pytest.mark.parametrize("number", [0, 1])
+def test_a_trial_is_reproduced_by_its_recipe_and_seed(searched, number):
     folder = searched[0]
-    trial = stored_trials(folder / "pinnsmith.db")[0]
+    trial = stored_trials(folder / "pinnsmith.db")[number]
     objective = objective_for(load_problem(folder / "my decay.toml"), BUDGET)
-    again = train_whole(BUILT_IN["auto"], trial.user_attrs[records.SEED], objective, "", "cpu")
+    again = train_whole(BUILT_IN["auto"].with_knobs(trial.params), trial.user_attrs[records.SEED], objective, "", "cpu")
     assert math.log10(again.error) == pytest.approx(trial.value, abs=1e-6)
 
 
@@ -117,6 +121,7 @@ def test_a_study_of_an_earlier_release_resumes_in_the_space_that_it_began_with(t
     *old, new = pinnsmith.search(tmp_path / "decay.toml", trials=17, budget=0.15, workers=1, storage=store).trials
     assert old == before and new.state.is_finished()
     assert new.distributions["depth"] == old[0].distributions["depth"] != SPACES["full"].knobs["depth"]
+    assert b'model = "network"' in read_artifact(open_storage(store), new, records.RECIPE)
 
 
 @pytest.mark.parametrize(
@@ -154,13 +159,9 @@ def test_compare_trains_each_recipe_on_each_seed_and_scores_by_the_residual_with
     comparison = json.loads(run.out.read_text())
     small, auto = comparison["recipes"]
     assert comparison["scoring"] == "residual" and (small["name"], small["time_ratio"]) == ("small", 1)
-    assert auto["low"] < auto["median"] < auto["high"] < small["low"]
-    assert [(run["recipe"], run["seed"]) for run in comparison["runs"]] == [
-        ("small", 0),
-        ("small", 1),
-        ("auto", 0),
-        ("auto", 1),
-    ]
+    assert auto["low"] <= auto["median"] <= auto["high"] < small["low"]
+    assert [(run["recipe"], run["seed"]) for run in comparison["runs"]] == list(product(("small", "auto"), (0, 1)))
+    assert comparison["runs"][-1]["events"][0]["details"] == {"method": "cells"}
     assert json.loads((bench.folder / "result" / "comparison.json").read_text()) == comparison
     assert (bench.folder / "result" / "index.html").exists()
 

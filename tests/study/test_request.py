@@ -97,6 +97,26 @@ def test_one_setting_is_scored_over_several_problems_and_each_has_its_model(sear
         assert pinnsmith.load(f"won/{name}")(t=1.0) == pytest.approx(math.exp(-rate), abs=0.01)
 
 
+def test_cells_are_searched_rerun_and_judged_and_refused_where_they_cannot_work(search, sqlite_url, tmp_path):
+    (tmp_path / "space.toml").write_text('model = "cells"\ndegree = { low = 6, high = 10 }')
+    study, subject = search("slow.toml", 2)
+    won, best = stored_winners(open_storage(sqlite_url), study)[""], study.best_trial
+    assert best.value < -7 and {record.phase for record in won.history.records} == {"cells"}
+    assert subject.rerun(best.params, 1, "cpu") < 1e-7 and subject.objective.doubts(won.model, {}) == []
+    (tmp_path / "delay.toml").write_text(DECAY.replace("= -y", "= -y(t - 0.5)").partition("exact")[0])
+    with pytest.raises(InputError, match="cells cannot solve a problem with"):
+        search("delay.toml", 1)
+
+
+def test_a_space_file_resumes_a_study_from_before_there_were_cells(search, sqlite_url):
+    study, _ = search("slow.toml", 1)
+    settings = study.user_attrs["pinnsmith"]
+    base = {key: value for key, value in settings["space"]["base"].items() if key not in ("model", "degree")}
+    study.set_user_attr("pinnsmith", settings | {"space": settings["space"] | {"base": base}})
+    study, subject = search("slow.toml", 2)
+    assert len(study.trials) == 2 and subject.space.base.model == "network"
+
+
 NETWORK = """from torch import nn
 
 class Net(nn.Sequential):

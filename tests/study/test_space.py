@@ -14,6 +14,7 @@ from study.sampling import sampler_for, suggest
 from study.space_file import load_space
 
 SIX = {"warmup", "patience", "population", "sigma", "weight_ratio", "history"}
+NETWORK = BUILT_IN["auto"].with_knobs({"model": "network"})
 
 
 def drawn(space, number):
@@ -21,9 +22,17 @@ def drawn(space, number):
     return space.draw(partial(suggest, trial))
 
 
-@pytest.mark.parametrize(("space", "recipe"), [("full", "auto"), ("hybrid", "hybrid")])
+@pytest.mark.parametrize(("space", "recipe"), [("full", BUILT_IN["auto"]), ("network", NETWORK)])
 def test_the_first_trial_is_the_base_recipe(space, recipe):
-    assert SPACES[space].base.with_knobs(drawn(SPACES[space], 0)) == BUILT_IN[recipe]
+    assert SPACES[space].base.with_knobs(drawn(SPACES[space], 0)) == recipe
+
+
+def test_only_a_space_that_searches_the_model_or_the_degree_uses_cells(tmp_path):
+    assert {name for name, space in SPACES.items() if space.base.may_use_cells} == {"full", "cells"}
+    for text, cells in ("width = [7, 8, 9]", False), ("degree = { low = 4, high = 8 }", True):
+        (tmp_path / "space.toml").write_text(text)
+        space = load_space(tmp_path / "space.toml")
+        assert space.base.with_knobs(drawn(space, 0)).may_use_cells == cells
 
 
 def test_most_opening_trials_change_half_of_the_base_recipe_and_some_change_all():
@@ -37,7 +46,7 @@ def test_the_full_spaces_presets_come_next_and_lie_within_its_ranges():
     for number, preset in enumerate(space.presets, 1):
         assert drawn(space, number).items() >= preset.items()
         assert all(space.knobs[name]._contains(space.knobs[name].to_internal_repr(v)) for name, v in preset.items())
-    assert number == 2
+    assert number == 3
 
 
 @pytest.mark.parametrize(
@@ -95,7 +104,7 @@ def test_a_trial_is_pruned_on_the_plateau_that_is_the_median_once_the_good_ones_
 @pytest.mark.parametrize(("polish", "spared"), [("gauss-newton", True), ("lbfgs", False)])
 def test_gauss_newton_is_not_pruned_in_its_first_descent(polish, spared):
     objective = objective_for(load_problem("burgers"), 1.5)
-    result = objective(BUILT_IN["auto"].with_knobs({"polish": polish}), 0, "cpu", lambda step, error: True)
+    result = objective(NETWORK.with_knobs({"polish": polish}), 0, "cpu", lambda step, error: True)
     assert result.status == "stopped" and (len(result.history.records) >= 40) == spared
 
 
@@ -106,7 +115,8 @@ def test_the_hybrid_space_is_the_six_knobs_with_soft_conditions():
 
 def test_the_full_space_draws_a_knob_only_where_it_acts():
     draws = [drawn(SPACES["full"], number) for number in range(1, 40)]
-    for knobs in draws:
+    assert {tuple(knobs) for knobs in draws if knobs["model"] == "auto" or "degree" in knobs} == {("model", "degree")}
+    for knobs in (each for each in draws if each["model"] == "network"):
         methods = [phase.method for phase in BUILT_IN["auto"].with_knobs(knobs).phases]
         assert ("history" in knobs) == ("lbfgs" in methods)
         assert ("sigma" in knobs) == ("population" in knobs) == knobs["rescue"]
@@ -127,7 +137,7 @@ points = { choices = [256, 512] }
 def test_a_space_file(tmp_path, text):
     (tmp_path / "mine.toml").write_bytes(text.encode())
     space = load_space(tmp_path / "mine.toml")
-    assert space.base == BUILT_IN["hybrid"].with_knobs({"depth": 2})
+    assert space.base == BUILT_IN["hybrid"].with_knobs({"depth": 2, "model": "network"})
     assert space.knobs == {
         "width": IntDistribution(8, 32),
         "learning_rate": FloatDistribution(1e-4, 1.0, log=True),
@@ -174,6 +184,8 @@ def test_a_base_file_lies_beside_the_space_file(tmp_path):
         ('features = { low = "auto", high = "plain" }', "not a number"),
         ('rescue = ["yes", "no"]', "neither true nor false"),
         ('base = "adam"\nhistory = [5, 10, 20]', "no recipe in this space uses"),
+        ("degree = [4, 6, 8]\nwidth = [8, 16, 32]", "degree: no recipe in this space uses.*Add model"),
+        ('model = "cells"\nwidth = [8, 16, 32]', "width: no recipe in this space uses"),
         ('base = "nothing"', "no such recipe"),
         ('network = ["mlp", "net.py:Net"]', "net.py: it cannot be read"),
         ('opening = "soap"\nwidth = [8, 9, 10]', "only one phase"),

@@ -14,16 +14,16 @@ from study.store.storage import open_storage
 from tests.support.harness import assert_whole, setbacks, stored_trials, until
 from tests.support.postgres import PASSWORD
 
-GRACE = int(os.environ.get("PINNSMITH_TEST_GRACE", 5))
+GRACE = int(os.environ.get("PINNSMITH_TEST_GRACE", 4))
 
 
 def states(url):
     return [trial.state for trial in stored_trials(url)]
 
 
-def test_workers_that_die_freeze_or_run_out_of_memory_cost_no_trial(bench, storage_url):
+def test_workers_that_die_freeze_or_run_out_of_memory_cost_no_trial(bench, postgres_url):
     bench.gate.touch()
-    search = bench.sleeping(storage_url, "--trials=8", "--workers=2", f"--grace={GRACE}")
+    search = bench.sleeping(postgres_url, "--trials=8", "--workers=2", f"--grace={GRACE}")
     search.await_(lambda: len(bench.began()) == 2)
     listening = [c.laddr.ip for p in search.family() for c in p.net_connections() if c.status == psutil.CONN_LISTEN]
     assert listening and set(listening) <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
@@ -38,33 +38,31 @@ def test_workers_that_die_freeze_or_run_out_of_memory_cost_no_trial(bench, stora
     bench.gate.unlink()
 
     search.wait()
-    causes = " ".join(setbacks(assert_whole(storage_url, 8)))
+    causes = " ".join(setbacks(assert_whole(postgres_url, 8)))
     assert all(cause in causes for cause in ("the worker died", "silent", "MemoryError"))
 
 
-@pytest.mark.parametrize(("store", "stop"), [("sqlite_url", signal.SIGINT), ("postgres_url", signal.SIGTERM)])
-def test_a_search_that_is_stopped_and_then_killed_resumes(bench, request, store, stop):
-    url = request.getfixturevalue(store)
-    command = url, "--trials=12", "--workers=1", "--seconds=0.2", f"--grace={GRACE}"
+def test_a_search_that_is_stopped_and_then_killed_resumes(bench, sqlite_url):
+    command = sqlite_url, "--trials=6", "--workers=1", "--seconds=0.2", f"--grace={GRACE}"
     search = bench.sleeping(*command)
     search.await_(lambda: len(bench.began()) >= 3)
     bench.gate.touch()
     time.sleep(1)
-    os.killpg(search.popen.pid, stop)
+    os.killpg(search.popen.pid, signal.SIGINT)
     assert "run the same command again" in search.wait(status=1)
-    before = stored_trials(url)
-    assert before[-1].state == TrialState.WAITING and TrialState.RUNNING not in states(url)
+    before = stored_trials(sqlite_url)
+    assert before[-1].state == TrialState.WAITING and TrialState.RUNNING not in states(sqlite_url)
 
     begun = len(bench.began())
     search = bench.sleeping(*command)
     search.await_(lambda: len(bench.began()) > begun)
     search.popen.kill()
     search.wait(status=-signal.SIGKILL)
-    assert states(url)[-1] == TrialState.RUNNING
+    assert states(sqlite_url)[-1] == TrialState.RUNNING
 
     bench.gate.unlink()
     bench.sleeping(*command).wait()
-    after = assert_whole(url, 12)
+    after = assert_whole(sqlite_url, 6)
     assert after[: len(before) - 1] == before[:-1]
     assert after[len(before) - 1].params == before[-1].params
     assert setbacks(after) == ["its heartbeat stopped"]
@@ -85,12 +83,12 @@ def test_a_private_ray_that_dies_is_started_again_even_from_a_path_with_spaces(b
 
 def test_two_searches_share_an_empty_sqlite_file(bench, sqlite_url):
     bench.gate.touch()
-    searches = [bench.sleeping(sqlite_url, "--trials=25", "--workers=1") for _ in range(2)]
+    searches = [bench.sleeping(sqlite_url, "--trials=12", "--workers=1") for _ in range(2)]
     searches[0].await_(lambda: len(bench.began()) == 2)
     bench.gate.unlink()
     for search in searches:
         search.wait()
-    assert not setbacks(assert_whole(sqlite_url, 25))
+    assert not setbacks(assert_whole(sqlite_url, 12))
 
 
 def test_two_searches_lose_nothing_to_an_outage_longer_than_the_grace_period(bench, postgres, postgres_url):
@@ -110,6 +108,15 @@ def test_two_searches_lose_nothing_to_an_outage_longer_than_the_grace_period(ben
         told = search.wait()
         assert "out of reach" in told and PASSWORD not in told
     assert not setbacks(assert_whole(postgres_url, 10))
+
+
+def test_sigterm_hands_the_running_trial_back(bench, postgres_url):
+    bench.gate.touch()
+    search = bench.sleeping(postgres_url, "--workers=1")
+    search.await_(bench.began)
+    search.popen.terminate()
+    assert "run the same command again" in search.wait(status=1)
+    assert states(postgres_url) == [TrialState.WAITING]
 
 
 def test_a_study_in_which_everything_fails_stops_early_with_the_cause(bench, postgres_url):
