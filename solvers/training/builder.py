@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -20,7 +20,6 @@ from solvers.model.local import Box
 from solvers.model.model import Model
 from solvers.model.piece import Piece
 from solvers.model.singular.fronts import fronts_of
-from solvers.model.singular.wedges import jumps_of, wedges_of
 from solvers.network.kinds import network_for
 from solvers.network.mlp import Mlp
 from solvers.network.protocol import Network
@@ -50,10 +49,8 @@ class Start(NamedTuple):
 class Builder:
     def __init__(self, problem: Problem, recipe: Recipe, sampler: Sampler, device: torch.device, meter: Meter) -> None:
         self.problem, self.recipe, self.sampler, self.device, self.meter = problem, recipe, sampler, device, meter
-        foreseen = {"fronts": fronts_of, "wedges": wedges_of, "jumps": jumps_of} if recipe.features != "plain" else {}
-        self._foreseen: dict[str, Any] = {name: find(problem) for name, find in foreseen.items()}
-        soft = recipe.conditions == "soft" or self._foreseen.get("jumps")
-        self._built_in = () if soft else built_in_conditions(problem)
+        self._fronts = () if recipe.features == "plain" else fronts_of(problem)
+        self._built_in = () if recipe.conditions == "soft" else built_in_conditions(problem)
 
     def start(self, box: Box, width: int, before: Model | None, guess: Guess | None = None) -> Start:
         """It resembles `guess`, which for a first window is by default the file's."""
@@ -83,7 +80,7 @@ class Builder:
         periodic = [wave for wave, axis in zip(waves, self.problem.axes, strict=True) if axis.periodic]
         harmonics = max(1, round(max(periodic, default=0) / np.pi * 0.5), round(self.recipe.frequency))
         built_in = tuple(index for index in self._built_in if frame.share_of(self.problem.conditions[index].place))
-        return replace(frame, built_in=built_in, harmonics=min(_MOST_HARMONICS, harmonics), **self._foreseen), waves
+        return replace(frame, built_in=built_in, harmonics=min(_MOST_HARMONICS, harmonics), fronts=self._fronts), waves
 
     def first_layer(self, frame: Frame, waves: Array, frequency: float | None = None) -> tuple[bool, Array]:
         """Whether it is of sines, and its scale: the recipe's, or with a `frequency` of its own."""

@@ -12,7 +12,6 @@ from solvers.problem.integrals.history import echoes, reads_the_future
 from solvers.problem.problem import Problem
 from solvers.training.spans import BUDGET_SHARE, HOPELESS, Attempt, Course, Plan, next_plan
 from solvers.training.trainer import Trainer
-from solvers.training.transients import transient_share
 from solvers.training.window import Window
 
 _ROUGH = 0.3
@@ -76,13 +75,8 @@ def march(trainer: Trainer, windows: list[Window]) -> list[Window]:
             return answer if covered else fallback or answer
         # A small score alone can be the wrong branch of a growing mode, and is not worth keeping.
         rough = not settled and window.score < HOPELESS and trainer.estimate([window]).relative < _ROUGH
-        transient = transient_share(window.best, time)
-        # A fast field may be far smaller than its scale, and pass for a constant whose error does not matter.
-        if settled and transient:
-            spreads = window.best.values(trainer.sampler.locate(window.best.frame, problem.interior, 256)[0]).std(1)
-            settled = bool((trainer.estimate([window]).errors < plan.goal(course) * spreads).all())
         spent = clock.work - began
-        attempt = Attempt(settled, window.score, stints, spent, clock.work_left(), clock.used(), rough, transient)
+        attempt = Attempt(settled, window.score, stints, spent, clock.work_left(), clock.used(), rough)
         if (following := next_plan(course, plan, attempt)) is None:
             return answer
         if following.index > plan.index:

@@ -37,7 +37,8 @@ class Choice:
     stable: bool | None = None
 
 
-def multistart(trainer: Trainer, first: Window) -> Choice:
+def multistart(trainer: Trainer, first: Window, resumed: bool = False) -> Choice:
+    """A window that is `resumed` from a saved model stays on its branch, if that is stable."""
     problem = trainer.problem
     inverse = bool(problem.inferred) and problem.data is not None and first.method == "gauss-newton"
     if not (inverse or any(term.residual.nonlinear for term in first.loss.terms)):
@@ -45,7 +46,7 @@ def multistart(trainer: Trainer, first: Window) -> Choice:
     best, settled = first, _settles(trainer, first)
     if not settled and not trainer.ended:
         best, settled = _recovered(trainer, first, inverse)
-    return _among_solutions(trainer, best, inverse) if settled else Choice(best)
+    return _among_solutions(trainer, best, inverse, resumed) if settled else Choice(best)
 
 
 def _recovered(trainer: Trainer, best: Window, inverse: bool) -> tuple[Window, bool]:
@@ -64,7 +65,7 @@ def _recovered(trainer: Trainer, best: Window, inverse: bool) -> tuple[Window, b
     return best, False
 
 
-def _among_solutions(trainer: Trainer, first: Window, inverse: bool) -> Choice:
+def _among_solutions(trainer: Trainer, first: Window, inverse: bool, resumed: bool) -> Choice:
     """Look for other solutions than this one, and choose."""
     problem, clock = trainer.problem, trainer.clock
     if not (len(problem.inferred) > 1 if inverse else has_stability(problem)):
@@ -88,7 +89,8 @@ def _among_solutions(trainer: Trainer, first: Window, inverse: bool) -> Choice:
             break
     if inverse:
         solved = _best_fits(trainer, solved)
-    chosen = solved[0] if inverse or problem.guesses else _natural(solved, points)
+    kept = inverse or problem.guesses or (resumed and solved[0].stable)
+    chosen = solved[0] if kept else _natural(solved, points)
     others = [_alternative(chosen, each, points) for each in solved if each is not chosen]
     return Choice(chosen.window, tuple(others), chosen.stable)
 

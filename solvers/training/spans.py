@@ -1,6 +1,5 @@
 """The step-size controller of marching: a pure function from how one window went to the span of the next."""
 
-import math
 from dataclasses import dataclass, replace
 
 BUDGET_SHARE = 0.7
@@ -11,8 +10,6 @@ _WIDENING = 1.1
 _MOST_WINDOWS = 256
 # A stiff start may need a tiny first window, and gets this share of the budget to look for it.
 _SHORTEST_FIRST, _FIRST_SHARE = 1e-6, 0.15
-_TRANSIENTS_SHARE = 0.5
-_AFTER_TRANSIENT = 30
 
 
 @dataclass(frozen=True)
@@ -39,9 +36,6 @@ class Plan:
     width: float
     index: int = 0
     """How many windows stand before it."""
-    postponed: float = 0.0
-    """The length that a transient cut short, to which the windows after it return quickly."""
-    transient_at: float = math.nan
     wanted: float = 0.0
     """The length that it would have had, if a break had not ended it early."""
 
@@ -66,16 +60,13 @@ class Attempt:
     used: float
     rough: bool = False
     """It has not settled, but is on the right branch."""
-    transient: float | None = None
-    """The share of the window that a transient at its start needs: 0 if none shows, None if none is looked for."""
 
 
 def next_plan(course: Course, plan: Plan, attempt: Attempt) -> Plan | None:
     """A shorter window in this one's place (with the same index), or the one after it; None at the end."""
     shortest = _shortest(course, plan, attempt)
     if not attempt.settled:
-        plan, cut = _cut_for_transient(plan, attempt)
-        shorter = cut or max(plan.length / (4 if attempt.score > HOPELESS else 2), shortest)
+        shorter = max(plan.length / (4 if attempt.score > HOPELESS else 2), shortest)
         if shorter < 0.6 * plan.length:
             # Where shorter windows have not helped, the trouble may lie in space.
             wider = _WIDENING if course.other_axes and plan.length < course.length / 10 else 1
@@ -85,7 +76,6 @@ def next_plan(course: Course, plan: Plan, attempt: Attempt) -> Plan | None:
     length = max(
         plan.length * (1.5 if attempt.settled and attempt.stints == 1 else 1),
         min(shortest, 3 * plan.length),
-        min(plan.postponed, _AFTER_TRANSIENT * plan.length),
         plan.wanted * attempt.settled,
     )
     return _spanning(course, replace(plan, start=plan.stop, index=plan.index + 1), length, shortest)
@@ -99,16 +89,6 @@ def _shortest(course: Course, plan: Plan, attempt: Attempt) -> float:
     cost = attempt.work / attempt.stints * (min(2, attempt.stints) if attempt.rough else 1)
     affordable = left * cost / max(1e-9, BUDGET_SHARE * attempt.work_left)
     return max(affordable, left / max(1, _MOST_WINDOWS - plan.index - 1))
-
-
-def _cut_for_transient(plan: Plan, attempt: Attempt) -> tuple[Plan, float | None]:
-    if attempt.transient is None or attempt.used >= _TRANSIENTS_SHARE or plan.index + 1 >= _MOST_WINDOWS / 2:
-        return plan, None
-    # A network that steps over a transient can land on a wrong branch, and leave no trace at the start.
-    if not attempt.transient and plan.start != plan.transient_at:
-        return replace(plan, postponed=0.0), None
-    plan = replace(plan, transient_at=plan.start, postponed=max(plan.postponed, plan.length))
-    return plan, plan.length * (attempt.transient or 1 / _AFTER_TRANSIENT)
 
 
 def _spanning(course: Course, plan: Plan, length: float, shortest: float) -> Plan:

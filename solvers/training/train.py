@@ -81,7 +81,7 @@ def _trained(trainer: Trainer, start: Model | None) -> tuple[Model, Ending]:
     trainer.present(windows)
     if not (trainer.ended or windows[0].diverged):
         trainer.note("phase", method=recipe.phases[-1].method)
-        windows, choice = _covered(trainer, windows)
+        windows, choice = _covered(trainer, windows, start is not None)
         trainer.present(windows)
     facts: dict[str, Any] = {"alternatives": choice.alternatives, "stable": choice.stable} if choice else {}
     going_on = cells and ambiguous and not (trainer.ended or windows[0].diverged)
@@ -106,12 +106,12 @@ def _opened(trainer: Trainer) -> Window:
     return window
 
 
-def _covered(trainer: Trainer, windows: list[Window]) -> tuple[list[Window], Choice | None]:
+def _covered(trainer: Trainer, windows: list[Window], resuming: bool) -> tuple[list[Window], Choice | None]:
     """Windows that cover the domain roughly, and on the right branch."""
     if can_march(trainer.problem):
         marching = trainer.model().coverage < 1 or (trainer.recipe.march and len(windows) == 1)
         return march(trainer, windows) if marching else windows, None
     if not trainer.recipe.may_restart:
         return windows, None
-    choice = multistart(trainer, windows[0])
+    choice = multistart(trainer, windows[0], resuming)
     return [choice.window], choice

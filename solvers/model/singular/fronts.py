@@ -1,13 +1,10 @@
-"""Features for the thin structures that a problem's statement foretells, which no smooth network would find.
+"""Where initial data jump or kink and diffusion smooths them at once, the heat kernel's answer becomes one more input.
 
-Where initial data jump or kink and diffusion smooths them at once, the heat kernel's own answer becomes one more
-input. So does the exponential of a boundary layer that the equation's coefficients make thin.
+Cells need no such help. It serves the published recipes, and the problems that cells cannot take.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import product
 from typing import Literal
 
 import numpy as np
@@ -24,7 +21,6 @@ from solvers.problem.problem import Array, Axis, Problem
 _MOST_FRONTS = 8
 _THINNEST = 1e-9
 _STEP = 1e-6
-_THIN_WALL = 15
 
 
 @dataclass(frozen=True)
@@ -32,6 +28,7 @@ class Front:
     axis: int
     position: float
     kind: Literal["jump", "kink", "wall"]
+    """A wall is the exponential of a boundary layer, and comes only from models of formats 1 and 2."""
     rate: float
     """The diffusivity at a jump or a kink; at a wall, the exponent per length along the axis."""
 
@@ -60,7 +57,7 @@ def _feature(front: Front, axes: tuple[Axis, ...], time: int | None) -> sympy.Ex
 
 def fronts_of(problem: Problem) -> tuple[Front, ...]:
     points = probes(problem)
-    fronts = [wall for axis in problem.space for wall in _walls(problem, axis, points)]
+    fronts: list[Front] = []
     for condition in problem.conditions:
         found = face_value(condition)
         if not found or found[1][0] != problem.time or problem.switches:
@@ -77,23 +74,6 @@ def fronts_of(problem: Problem) -> tuple[Front, ...]:
                 if other.face and other.face[0] == axis and disagree(problem, unknown, face, other, points)
             ]
     return tuple(dict.fromkeys(fronts))[:_MOST_FRONTS]
-
-
-def _walls(problem: Problem, index: int, points: Array) -> Iterator[Front]:
-    """Where a u'' + b u' + c u = 0, with the coefficients on a face, has a solution that dies quickly inwards."""
-    axis, count = problem.axes[index], len(problem.axes)
-    faces = {each.face[1] for each in problem.conditions if each.face and each.face[0] == index}
-    for equation, unknown, end in product(problem.equations, range(len(problem.unknowns)), sorted(faces)):
-        jets = [jet_symbol(unknown, tuple(order * (other == index) for other in range(count))) for order in (2, 1, 0)]
-        slopes, face = [equation.residual.diff(jet) for jet in jets], coordinates(onto(points, [(index, end)]))
-        if slopes[0] == 0 or not all(slope.free_symbols <= face.keys() for slope in slopes):
-            continue
-        with np.errstate(all="ignore"):
-            coefficients = [np.median(values) for values in Formulas(slopes)(face)]
-        for rate in np.roots(coefficients) if np.isfinite(coefficients).all() else ():
-            outward = rate.real * (1 if end == axis.high else -1)
-            if not rate.imag and outward * (axis.high - axis.low) > _THIN_WALL:
-                yield Front(index, end, "wall", float(rate.real))
 
 
 def _diffusivity(problem: Problem, unknown: int, axis: int, points: Array) -> float:

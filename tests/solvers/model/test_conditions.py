@@ -6,7 +6,7 @@ import pytest
 from solvers.model.lift import built_in_conditions
 from solvers.model.singular.fronts import fronts_of
 from solvers.problem.load import load_problem
-from tests.support.problems import fresh_loss, heat, stated
+from tests.support.problems import fresh_loss, heat
 
 
 def built_in(problem):
@@ -54,10 +54,8 @@ def test_only_smooth_and_compatible_values_are_built_in(problem, expected):
         (heat("abs(x - 0.5) - 0.5"), {(0.5, "kink")}),
         (heat("where(abs(x - 0.5) < 0.25, 1, 0)"), {(0.25, "jump"), (0.75, "jump")}),
         (heat("x", [], periodic=["x"]), {(0, "jump")}),
-        (stated("1e-3*u'' = u'", ["u = x on boundary"], {"x": [0, 1]}), {(1, "wall")}),
-        (stated("1e-4*u'' = u - 1", ["u = 0 on boundary"], {"x": [0, 1]}), {(0, "wall"), (1, "wall")}),
         ("allen-cahn", {(-1, "kink")}),
     ],
 )
-def test_jumps_kinks_and_boundary_layers_are_foreseen(problem, expected):
+def test_jumps_and_kinks_are_foreseen(problem, expected):
     assert {(front.position, front.kind) for front in fronts_of(load_problem(problem))} == expected

@@ -64,7 +64,7 @@ def test_a_candidate_that_diverges_does_not_end_the_run(monkeypatch):
 
 
 def test_only_measurements_on_too_coarse_a_grid_have_aliases():
-    (piece,) = trained(spring(SCATTERED, 17.0)).model.pieces
+    (piece,) = trained(spring(SCATTERED, 17.0), model="network").model.pieces
     grids = [np.linspace(0, 6, 7), np.linspace(0, 6, 13), [6], SCATTERED[:5]]
     pieces = [replace(piece, frame=replace(piece.frame, problem=spring(times, 17.0))) for times in grids]
     assert list(map(outruns_readings, pieces)) == [True, False, True, False]

@@ -1,9 +1,13 @@
 """Going on from a saved model."""
 
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from solvers.errors import InputError
+from solvers.loss.sampling import Sampler
 from solvers.model.model import Model
 from solvers.progress import Budget
 from solvers.recipe import Recipe
@@ -47,6 +51,37 @@ def test_marching_goes_on_from_where_it_was_stopped():
     second = train(problem, SMALL, Budget(work=6, tol=1e-2), start=first).model
     assert first.coverage < 1 == second.coverage and second.pieces[0].box == first.pieces[0].box
     assert second.values(np.array([[20.0]]))[0, 0] == pytest.approx(np.exp(20), rel=1e-2)
+
+
+@pytest.mark.parametrize("first", ["network", "cells"])
+@pytest.mark.parametrize("second", ["network", "cells", "auto"])
+def test_either_kind_of_model_starts_either_kind_on_its_own_branch(first, second):
+    def rod(**more):
+        return stated("u'' + 4*sin(u) = 0.01*cos(u)", ["u = 0 at x = 0", "u' = 0 at x = 1"], {"x": [0, 1]}, **more)
+
+    # From rest it bends the other way.
+    budget = Budget(work=1, tol=1e-3)
+    bent = train(rod(guess={"u": "2*sin(pi*x/2)"}), Recipe(model=first, restarts=False), budget).model
+    model = train(rod(), Recipe(model=second), budget, start=Model.from_bytes(bent.to_bytes())).model
+    assert bent.pieces[0].kind == first and second in ("auto", model.pieces[0].kind)
+    assert model.values(np.array([[1.0]]))[0, 0] == pytest.approx(1.86, abs=0.02)
+
+
+@pytest.mark.parametrize(("first", "second"), [("network", "cells"), ("cells", "network"), ("cells", "cells")])
+def test_a_model_in_time_starts_the_other_kind_with_other_values(first, second):
+    start = train(heat(), Recipe(model=first), Budget(work=0.2)).model
+    model = train(heat("1.2*sin(pi*x)"), Recipe(model=second), Budget(work=0.4, tol=1e-4), start=start).model
+    assert model.values(np.array([[0.5, 1]]))[0, 0] == pytest.approx(1.2 * np.exp(-0.1 * np.pi**2), rel=1e-3)
+
+
+@pytest.mark.parametrize("name", ["wedge", "layers", "windows"])
+def test_an_earlier_releases_model_is_a_start(name):
+    start = Model.from_bytes((Path(__file__).parents[2] / "fixtures" / name / "model.safetensors").read_bytes())
+    model = train(replace(start.problem), Recipe(), Budget(work=1, tol=1e-3), start=start).model
+    points = Sampler(len(start.problem.axes), np.random.default_rng(0)).locate(
+        start.pieces[0].frame, start.problem.interior, 200
+    )[0]
+    assert np.std(model.values(points) - start.values(points)) < 0.02 * np.std(start.values(points))
 
 
 def test_a_model_of_another_problem_is_refused(saved):

@@ -47,15 +47,6 @@ def test_a_short_pulse_does_not_shorten_the_windows_after_it():
     assert [plan.stop for plan in kept][:2] == [4, 4.0001] and len(kept) <= 5
 
 
-def test_a_transient_gets_a_tiny_window_and_those_after_it_grow_quickly():
-    def outcome(plan):
-        stiff = plan.start == 0 and plan.length > 1e-4
-        return replace(HOPELESS, transient=1e-6) if stiff else GOOD
-
-    kept, tries = marched(COURSE, outcome)
-    assert kept[0].length == pytest.approx(16e-6) and tries <= 7
-
-
 def test_only_short_failed_windows_with_space_get_wider_networks():
     cases = [(True, 1), (True, 8), (False, 1)]
     widths = [next_plan(replace(COURSE, other_axes=axes), Plan(0, stop, 10), POOR).width for axes, stop in cases]

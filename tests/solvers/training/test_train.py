@@ -17,6 +17,7 @@ from tests.support.problems import fresh_loss, heat, stated
 
 POINTS = np.random.default_rng(0).random((200, 2))
 EAGER_HYBRID = {"width": 8, "depth": 2, "points": 128, "warmup": 20, "patience": 10, "learning_rate": 0.05}
+NETWORK = Recipe(model="network")
 POLISHES = ["lbfgs", "broyden", "gauss-newton"]
 cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 
@@ -40,8 +41,9 @@ def error(model):
         ("beam", 2, 3e-3),
     ],
 )
-def test_auto_solves_the_cases_and_trusts_them(name, work, limit):
-    model = train(load_problem(name), Recipe(), Budget(work=work, tol=limit / 3)).model
+@pytest.mark.parametrize("recipe", [Recipe(), NETWORK], ids=["auto", "network"])
+def test_the_cases_are_solved_and_trusted(name, work, limit, recipe):
+    model = train(load_problem(name), recipe, Budget(work=work, tol=limit / 3)).model
     assert error(model) < limit
     assert judge(model).reasons == []
 
@@ -54,9 +56,10 @@ def test_a_seed_reproduces_a_run_on_counted_work(recipe):
     assert first.work == again.work == pytest.approx(0.3, rel=0.2)
 
 
-def test_a_reference_changes_nothing_in_training_or_in_the_verdict():
-    models = [train(heat(**more), Recipe(), Budget(work=0.2)).model for more in ({}, {"exact": {"u": "x"}})]
-    assert torch.equal(*(model.pieces[0].weights for model in models))
+@pytest.mark.parametrize("recipe", [Recipe(model="cells"), NETWORK], ids=["cells", "network"])
+def test_a_reference_changes_nothing_in_training_or_in_the_verdict(recipe):
+    models = [train(heat(**more), recipe, Budget(work=0.2)).model for more in ({}, {"exact": {"u": "x"}})]
+    np.testing.assert_array_equal(*(model.values(POINTS) for model in models))
     assert judge(models[0]) == judge(models[1])
 
 
@@ -69,13 +72,13 @@ def test_a_start_on_a_wrong_branch_is_given_up(seed):
 
 def test_windows_end_where_the_equation_switches():
     problem = stated("0.2*u' + u = sign(sin(pi*t))", ["u = 0 at t = 0"], {"t": [0, 8]})
-    model = train(problem, Recipe(), Budget(work=20, tol=1e-3)).model
+    model = train(problem, NETWORK, Budget(work=20, tol=1e-3)).model
     assert {piece.frame.box[0][1] for piece in model.pieces} >= set(range(1, 9)) and error(model) < 1e-3
 
 
 def test_windows_end_where_short_pulses_begin_and_end():
     problem = stated("u' + 1.5*u = where(mod(t, 12) < 0.25, 400, 0)", ["u = 0 at t = 0"], {"t": [0, 36]})
-    model = train(problem, Recipe(), Budget(work=20, tol=1e-3)).model
+    model = train(problem, NETWORK, Budget(work=20, tol=1e-3)).model
     assert {round(piece.frame.box[0][1], 9) for piece in model.pieces} >= {0.25, 12, 12.25, 24, 24.25}
     assert error(model) < 2e-3
 
@@ -88,14 +91,14 @@ def test_windows_end_where_short_pulses_begin_and_end():
     ],
     ids=["linear", "Robertson"],
 )
-def test_a_stiff_start_gets_a_window_of_its_own(equations, end):
+def test_a_stiff_start_is_resolved(equations, end):
     problem = stated(equations, ["a = 1 at t = 0", "b = 0 at t = 0"], {"t": [0, end]}, "a b")
     model = train(problem, Recipe(), Budget(work=15, tol=1e-3)).model
-    assert model.pieces[0].frame.box[0][1] < end / 100 and error(model) < 5e-3
+    assert error(model) < 1e-3
 
 
 def test_a_tolerance_stops_the_run_once_it_is_met():
-    run = train(heat(exact={"u": "sin(pi*x)*exp(-0.1*pi^2*t)"}), Recipe(), Budget(work=50, tol=1e-4))
+    run = train(heat(exact={"u": "sin(pi*x)*exp(-0.1*pi^2*t)"}), NETWORK, Budget(work=50, tol=1e-4))
     assert run.status == "converged" and run.work < 2 and error(run.model) < 2e-4
 
 
@@ -106,7 +109,7 @@ def test_estimating_a_large_networks_error_does_not_overrun_the_budget():
 
 
 def test_the_watch_stops_a_run():
-    run = train(heat(), Recipe(), Budget(work=50), watch=lambda record, model: model().coverage == 1)
+    run = train(heat(), NETWORK, Budget(work=50), watch=lambda record, model: model().coverage == 1)
     assert run.status == "stopped" and len(run.history.records) == 1
 
 
@@ -119,7 +122,7 @@ def test_divergence_is_a_status_and_the_model_is_still_a_finite_one():
 
 def test_a_marched_model_survives_storage_and_a_newer_format_is_refused(monkeypatch):
     problem = stated("u' = u", ["u = 1 at t = 0"], {"t": [0, 20]}, exact={"u": "exp(t)"})
-    model = train(problem, Recipe(), Budget(work=4, tol=1e-3)).model
+    model = train(problem, NETWORK, Budget(work=4, tol=1e-3)).model
     assert len(model.pieces) > 1 and error(model) < 3e-3
     times = 20 * POINTS[:, :1]
     np.testing.assert_array_equal(Model.from_bytes(model.to_bytes()).values(times, (1,)), model.values(times, (1,)))
@@ -157,7 +160,7 @@ def test_the_residual_score_falls_with_the_error_and_ignores_a_recipes_weights()
     gamed = BUILT_IN["lbfgs"].with_knobs({"width": 8, "depth": 2, "points": 128, "weight_ratio": 1e9})
     models = [
         train(problem, recipe, Budget(work=work)).model
-        for recipe, work in [(gamed, 0.2), (Recipe(), 0.1), (Recipe(), 0.6)]
+        for recipe, work in [(gamed, 0.2), (NETWORK, 0.1), (NETWORK, 0.6)]
     ]
     for measure in (error, residual_score):
         assert (np.diff([measure(model) for model in models]) < 0).all()
