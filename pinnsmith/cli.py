@@ -7,6 +7,7 @@ from pinnsmith.commands.check import check
 from pinnsmith.commands.cluster import cluster
 from pinnsmith.commands.compare import compare
 from pinnsmith.commands.dashboard import dashboard
+from pinnsmith.commands.export import export
 from pinnsmith.commands.init import init
 from pinnsmith.commands.landscape import landscape
 from pinnsmith.commands.predict import predict
@@ -33,6 +34,7 @@ app.command()(problems)
 app.command()(check)
 app.command()(solve)
 app.command()(predict)
+app.command()(export)
 app.command()(sweep)
 app.command()(search)
 app.command()(best)

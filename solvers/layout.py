@@ -10,6 +10,8 @@ RESULT = "result.json"
 HISTORY = "history.json"
 RECIPE = "recipe.toml"
 PAGE = "report.html"
+PORTABLE = (".onnx", ".pt2")
+"""The endings of a model that has been exported."""
 
 
 def path_of(value: object, key: str) -> Path:

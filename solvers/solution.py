@@ -9,15 +9,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+import torch
 from numpy.typing import ArrayLike
 
 from solvers.assessment import FORMAT, assessed
 from solvers.errors import InputError
 from solvers.export.columns import evaluated, quantity
+from solvers.io.atomic import check_target
 from solvers.io.spelling import plain
 from solvers.io.textfile import located
-from solvers.layout import HISTORY, MODEL, RECIPE, RESULT, path_of
+from solvers.layout import HISTORY, MODEL, PORTABLE, RECIPE, RESULT, path_of
 from solvers.model.model import Model
+from solvers.model.module import ModelModule
 from solvers.problem.geometry.domain import contains, domain_of
 from solvers.problem.problem import Array
 from solvers.progress import History
@@ -124,6 +127,23 @@ class Solution:
         """One standard error of each unknown there, from the noise in any measurements and from the model itself."""
         points, shape = self._points(coordinates)
         return _by_name(self.model.problem.unknowns, self.estimate.band(points), shape)
+
+    def torch(self) -> ModelModule:
+        """A module from [..., axes] to [..., unknowns], which autograd can differentiate in the points."""
+        with torch.inference_mode(False):
+            return ModelModule(self.model.pieces).eval()
+
+    def export(self, path: str | Path, overwrite: bool = False) -> None:
+        """Write that module as an .onnx or a .pt2 file, for use without pinnsmith."""
+        from solvers.export.portable import write_module
+
+        path, problem = path_of(path, "path"), self.model.problem
+        check_target(path, overwrite, PORTABLE)
+        facts = {"format": FORMAT, "axes": {axis.name: [axis.low, axis.high] for axis in problem.axes}}
+        facts |= {"unknowns": problem.unknowns} | {key: self.result[key] for key in ("trusted", "error_estimate")}
+        write_module(
+            self.torch(), torch.tensor(problem.box, dtype=torch.float64).T.repeat(2, 1), facts, path, overwrite
+        )
 
     def _points(self, coordinates: Mapping[str, ArrayLike]) -> tuple[Array, Sequence[int]]:
         problem = self.model.problem

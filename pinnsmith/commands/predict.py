@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from solvers.solution import Solution
 
 Directory = Annotated[Path, typer.Argument(help="What solve or best wrote.")]
+Replace = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier file.")]
 Code = Annotated[list[Path] | None, typer.Option(metavar="FILE.py", help="The file of a network of your own.")]
 
 
@@ -31,7 +32,7 @@ def predict(
         Path | None, typer.Option(help="A .csv, .npz, .vtk, .vtu or .pvd file, in place of standard output.")
     ] = None,
     code: Code = None,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier file.")] = False,
+    overwrite: Replace = False,
 ) -> None:
     """Print a solution's values at points as CSV, or export them.
 
@@ -39,8 +40,8 @@ def predict(
     """
     from solvers.export.columns import columns_named
     from solvers.export.points import Grid, PointFile
-    from solvers.export.writers import SUFFIXES, Prediction, check_target
-    from solvers.io.atomic import spare_inputs
+    from solvers.export.writers import SUFFIXES, Prediction
+    from solvers.io.atomic import check_target, spare_inputs
 
     if [points is not None, grid is not None, outputs].count(True) != 1:
         raise InputError("give one of these: a file of points, --grid N, or --outputs")

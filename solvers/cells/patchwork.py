@@ -15,7 +15,7 @@ from solvers.problem.algebra.symbols import Orders
 from solvers.problem.problem import Array
 
 _CHUNK_ELEMENTS = 1 << 19
-_FARTHEST = 2.0
+FARTHEST = 2.0
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Patchwork:
         step = max(256, _CHUNK_ELEMENTS // (len(basis) * fields))
         for start in range(0, len(points), step):
             own, chunk = owners[start : start + step], slice(start, start + step)
-            local = ((points[chunk] - parts.centre[own]) / parts.half[own]).clip(-_FARTHEST, _FARTHEST)
+            local = ((points[chunk] - parts.centre[own]) / parts.half[own]).clip(-FARTHEST, FARTHEST)
             units = basis.at(basis.tensor(local.T)).T.contiguous()[..., None]
             used, which = (torch.as_tensor(each, device=basis.device) for each in np.unique(own, return_inverse=True))
             for index, each in enumerate(orders):

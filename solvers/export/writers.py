@@ -11,20 +11,13 @@ from typing import Any, TextIO
 import numpy as np
 import sympy
 
-from solvers.errors import InputError
 from solvers.export import paraview
 from solvers.export.columns import Fields, evaluated
 from solvers.export.points import Positions, Schedule
-from solvers.io.atomic import check_writable, new_file
+from solvers.io.atomic import check_target, new_file
 from solvers.problem.problem import Array
 
 SUFFIXES = (".csv", ".npz", ".vtk", ".vtu", ".pvd")
-
-
-def check_target(path: Path, overwrite: bool, suffixes: tuple[str, ...] = SUFFIXES) -> None:
-    if path.suffix.lower() not in suffixes:
-        raise InputError("its ending names no format for this", path, hint=f"Use {' or '.join(suffixes)}.")
-    check_writable(path, overwrite, file=True)
 
 
 @dataclass(frozen=True)
@@ -56,7 +49,7 @@ class Prediction:
 
     def save(self, path: Path, overwrite: bool = False) -> Path:
         """The file to open, which for a series in time is its .pvd."""
-        check_target(path, overwrite)
+        check_target(path, overwrite, SUFFIXES)
         problem, suffix = self.model.problem, path.suffix.lower()
         if suffix == ".pvd" or (suffix in (".vtk", ".vtu") and len(problem.space) > 1 and self.positions.in_time()):
             steps = ((time, self._mesh(each)) for time, each in self.positions.steps())

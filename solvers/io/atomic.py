@@ -31,6 +31,13 @@ def check_writable(path: str | Path, overwrite: bool = False, *, file: bool = Fa
         tempfile.TemporaryFile(dir=next(p for p in (home, *home.absolute().parents) if p.exists())).close()
 
 
+def check_target(path: Path, overwrite: bool, suffixes: Collection[str]) -> None:
+    """For a file whose ending chooses its format."""
+    if path.suffix.lower() not in suffixes:
+        raise InputError("its ending names no format for this", path, hint=f"Use {' or '.join(suffixes)}.")
+    check_writable(path, overwrite, file=True)
+
+
 @contextmanager
 def new_file(path: str | Path, overwrite: bool = False) -> Iterator[Path]:
     """A scratch path to write to, which takes the place of `path` only if the block ends well."""

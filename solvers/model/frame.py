@@ -87,7 +87,7 @@ class Frame:
         return len(self.scales) * (len(self.problem.switches) + 1)
 
     @cached_property
-    def _lifts(self) -> list[tuple[sympy.Expr, sympy.Expr]]:
+    def lifts(self) -> list[tuple[sympy.Expr, sympy.Expr]]:
         values = [found for index in self.built_in if (found := face_value(self.problem.conditions[index]))]
         axes = tuple(type(axis)(axis.name, *ends) for axis, ends in zip(self.problem.axes, self.box, strict=True))
         return [
@@ -132,7 +132,7 @@ class Frame:
         features = torch.as_tensor(self._features(points, sides, jets, stretch), dtype=dtype, device=device)
         gains = np.array(self.scales)[:, None, None] / stretch
         if self.built_in:
-            pairs = zip(self._lifts, self.offsets, strict=True)
+            pairs = zip(self.lifts, self.offsets, strict=True)
             known = np.array([known_jets(pair, jets, points, {OFFSET: offset}) for pair, offset in pairs])
             lifted, mixing = known[:, 0], np.zeros((len(gains), len(jets), len(jets), len(points)))
             for whole, part, rest, factor in jets.leibniz:

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from pkgutil import resolve_name
 from typing import Any, ClassVar, Protocol, Self
 
+from torch import nn
+
 from solvers.network.jets import Jets
 from solvers.problem.problem import Array, Problem
 
@@ -41,6 +43,9 @@ class LocalModel(Protocol):
 
     def jets(self, points: Array, jets: Jets) -> Array:
         """[unknowns, channels, points], in float64 and the problem's units."""
+
+    def module(self) -> nn.Module:
+        """From [points, axes] to [points, unknowns] in float64, in operations that autograd and export can follow."""
 
     def describe(self) -> tuple[dict[str, Any], dict[str, Array]]:
         """All that `restore` needs: what JSON can hold, and arrays by name."""

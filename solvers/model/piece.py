@@ -11,6 +11,7 @@ from torch import Tensor
 from solvers.model.constants import constants_of
 from solvers.model.frame import Frame, sides_of
 from solvers.model.local import Box
+from solvers.model.network_module import NetworkModule
 from solvers.model.singular.fronts import Front
 from solvers.model.singular.wedges import Jump, Wedge
 from solvers.network.jets import Jets, jets_for
@@ -69,6 +70,9 @@ class Piece:
     def values(self, points: Array) -> Array:
         """[unknowns, points]"""
         return self.jets(points, jets_for([(0,) * points.shape[1]]))[:, 0]
+
+    def module(self) -> torch.nn.Module:
+        return NetworkModule(self.frame, self.network, self.weights)
 
     def describe(self) -> tuple[dict[str, Any], dict[str, Array]]:
         plain = ("box", "offsets", "scales", "built_in", "harmonics", "logarithmic")

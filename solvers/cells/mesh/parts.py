@@ -11,7 +11,7 @@ from solvers.problem.problem import Array
 
 _MATERIAL_BITS = 36
 NUDGE = 1e-6
-_REACHES = (1e-4, 0.03, 1.0)
+REACHES = (1e-4, 0.03, 1.0)
 
 
 def keys_of(cells: Indices, materials: Indices) -> Indices:
@@ -62,7 +62,7 @@ class Parts:
         cells = tree.locate(points)
         materials = outlines.materials(nudged(tree, cells, points))
         found = looked_up(self.keys, self.owners, keys_of(cells, materials))
-        for reach in _REACHES:
+        for reach in REACHES:
             if not len(lost := np.flatnonzero(found < 0)):
                 break
             around = reach * np.minimum(tree.size[cells[lost]], 2 * np.median(self.half, axis=0))

@@ -33,7 +33,10 @@ class Front:
     """The diffusivity at a jump or a kink; at a wall, the exponent per length along the axis."""
 
     def jets(self, problem: Problem, points: Array, jets: Jets) -> Array:
-        return known_jets((_feature(self, problem.axes, problem.time),), jets, points)[0]
+        return known_jets((self.formula(problem),), jets, points)[0]
+
+    def formula(self, problem: Problem) -> sympy.Expr:
+        return _feature(self, problem.axes, problem.time)
 
 
 @lru_cache(maxsize=64)

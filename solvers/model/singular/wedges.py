@@ -8,9 +8,11 @@ from abc import abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
+import sympy
 from numpy.typing import NDArray
 
 from solvers.network.jets import Jets
+from solvers.problem.algebra.symbols import axis_symbol
 from solvers.problem.problem import Array, Problem
 
 Plane = NDArray[np.complex128]
@@ -37,6 +39,12 @@ class _Harmonic:
                 row[:] = (1j ** orders[y] * derivatives[sum(orders)]).real
         return out
 
+    def _polar(self, problem: Problem) -> tuple[sympy.Expr, sympy.Expr]:
+        """The squared size of (z - tip) / (z - pole), and its angle."""
+        x, y = map(axis_symbol, problem.space)
+        a, b, c, d = x - self.tip_x, y - self.tip_y, x - self.pole_x, y - self.pole_y
+        return (a**2 + b**2) / (c**2 + d**2), sympy.atan2(b * c - a * d, a * c + b * d, evaluate=False)
+
     @abstractmethod
     def _derivative(self, n: int, near: Plane, far: Plane) -> Plane: ...
 
@@ -45,6 +53,10 @@ class _Harmonic:
 class Wedge(_Harmonic):
     exponent: float
     phase: float
+
+    def formula(self, problem: Problem) -> sympy.Expr:
+        square, angle = self._polar(problem)
+        return square ** (self.exponent / 2) * sympy.cos(self.exponent * angle + self.phase, evaluate=False)
 
     def _derivative(self, n: int, near: Plane, far: Plane) -> Plane:
         leibniz = sum(
@@ -59,6 +71,9 @@ class Jump(_Harmonic):
     unknown: int
     rise: float
     """Of the unknown, for each radian round the tip."""
+
+    def formula(self, problem: Problem) -> sympy.Expr:
+        return self.rise * self._polar(problem)[1]
 
     def _derivative(self, n: int, near: Plane, far: Plane) -> Plane:
         return -1j * self.rise * (_falling(-1, n - 1) * (near**-n - far**-n) if n else np.log(near / far))
