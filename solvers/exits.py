@@ -27,7 +27,7 @@ def exit_on_bad_input() -> Iterator[None]:
 
 def run_program(app: Callable[..., object], name: str) -> None:
     # The libraries make a million lasting objects. Sweeping them, as they load and again at exit, takes a second.
-    gc.set_threshold(100_000)
+    gc.set_threshold(100_000, 50)
     atexit.register(gc.freeze)
     with exit_on_bad_input():
         _refuse_stray_passwords(sys.argv[1:])

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
-from scipy.stats import qmc
 
+from solvers.compute.sobol import sobol
 from solvers.compute.work import host_cost
 from solvers.loss.focus import Focus, volumes
 from solvers.loss.partition import Partition
@@ -62,8 +62,8 @@ class Sampler:
         self.rng = rng
         self.work = 0.0
         """What geometry and foci have cost so far."""
-        self._sobol = qmc.Sobol(axes, rng=rng)
-        self._unit = self._sobol.random(1024)
+        self._seed = int(rng.spawn(1)[0].integers(1 << 31))
+        self._unit = sobol(1024, axes, self._seed)
 
     def locate(self, frame: Frame, place: Place, count: int) -> tuple[Array, Array]:
         """Up to `count` evenly spread points of a place within the frame's window, and their normals."""
@@ -166,7 +166,7 @@ class Sampler:
 
     def _shifted(self, count: int) -> Array:
         while len(self._unit) < count:
-            self._unit = np.concatenate([self._unit, self._sobol.random(len(self._unit))])
+            self._unit = sobol(2 * len(self._unit), self._unit.shape[1], self._seed)
         unit = self._unit[:count] + self.rng.random(self._unit.shape[1])
         return unit - np.floor(unit)
 

@@ -5,8 +5,8 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+import scipy
 import sympy
-from scipy.optimize import brentq
 
 from solvers.network.jets import Jets
 from solvers.problem.algebra.formula import Formulas
@@ -54,6 +54,8 @@ def flips(levels: Iterable[sympy.Expr], index: int, axis: Axis) -> list[float]:
     for formula in (Formulas([level]) for level in levels if level.free_symbols == {x}):
         with np.errstate(all="ignore"):
             for i in np.flatnonzero(np.diff(np.sign(formula({x: grid})[0])) ** 2 == 4):
-                root = brentq(lambda at, f=formula: f({x: np.float64(at)})[0], *grid[i : i + 2], xtol=1e-15 * length)
+                root = scipy.optimize.brentq(
+                    lambda at, f=formula: f({x: np.float64(at)})[0], *grid[i : i + 2], xtol=1e-15 * length
+                )
                 roots.add(float(f"{root:.14g}"))
     return sorted(roots)

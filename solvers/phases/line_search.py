@@ -4,8 +4,8 @@ import math
 import warnings
 
 import numpy as np
+import scipy
 import torch
-from scipy.optimize import line_search
 from torch import Tensor
 
 from solvers.loss.batch import Batch
@@ -30,7 +30,7 @@ def wolfe(
     (height, slope, _), (_, first_slope, _), length = at(1.0), at(0.0), 1.0
     if not (height <= value + _DECREASE * first_slope and abs(slope) <= -_CURVATURE * first_slope):
         with warnings.catch_warnings(action="ignore"):
-            length, *_ = line_search(
+            length, *_ = scipy.optimize.line_search(
                 lambda x: at(float(x[0]))[0],
                 lambda x: np.array([at(float(x[0]))[1]]),
                 np.zeros(1),

@@ -1,7 +1,7 @@
 """Evenly spaced readings fit an oscillation as well as they fit its faster aliases."""
 
 import numpy as np
-from scipy.signal import find_peaks
+import scipy
 
 from solvers.model.piece import Piece
 
@@ -27,7 +27,7 @@ def outruns_readings(piece: Piece) -> bool:
     lines[..., axis] = np.linspace(times[0], times[-1], _STOPS)
     fields = piece.values(lines.reshape(-1, points.shape[1])).reshape(-1, len(lines), _STOPS)
     turns = max(
-        sum(len(find_peaks(sign * line, prominence=_LEAST_SWING * field.std())[0]) for sign in (1, -1))
+        sum(len(scipy.signal.find_peaks(sign * line, prominence=_LEAST_SWING * field.std())[0]) for sign in (1, -1))
         for field in fields
         for line in field
     )

@@ -3,8 +3,8 @@
 from itertools import product
 
 import numpy as np
-from scipy.stats import qmc
 
+from solvers.compute.sobol import sobol
 from solvers.model.local import Box
 from solvers.problem.problem import Array, Place, Problem
 
@@ -16,7 +16,7 @@ def scatter(problem: Problem, place: Place, count: int, box: Box | None = None) 
     """Up to `count` evenly spread points of a place, within the time range of `box`, and their normals."""
     asked = 1 << (count - 1).bit_length()
     while True:
-        unit = qmc.Sobol(len(problem.axes), rng=np.random.default_rng(0)).random(asked)
+        unit = sobol(asked, len(problem.axes), seed=0)
         if box and (time := problem.time) is not None:
             start, stop = np.interp(box[time], problem.box[time], (0, 1))
             unit[:, time] = start + unit[:, time] * (stop - start)
@@ -35,7 +35,7 @@ def parameter_values(problem: Problem) -> Array:
     axes = [problem.axes[index] for index in parameters_of(problem)]
     corners = np.array(list(product((0.0, 1.0), repeat=len(axes))))
     corners = np.random.default_rng(0).permutation(corners)[:_PARAMETER_VALUES]
-    unit = np.vstack([corners, qmc.Sobol(len(axes), scramble=False).random(_PARAMETER_VALUES)[1:]])
+    unit = np.vstack([corners, sobol(_PARAMETER_VALUES, len(axes))[1:]])
     return np.column_stack(
         [
             axis.low * (axis.high / axis.low) ** share

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations, islice, starmap
 
 import numpy as np
+import scipy
 import sympy
-from scipy.optimize import least_squares
 
 from solvers.model.model import Model
 from solvers.problem.algebra.formula import Formulas
@@ -44,9 +44,11 @@ def twin_constants(model: Model) -> dict[str, float] | None:
         """The constants that are not `kept` follow first, or they would pull the start back to where it came from."""
         entries = np.where(positive, np.log(start / sizes), start / sizes)
         if len(free := np.delete(np.eye(len(start)), kept, axis=0)):
-            moved = least_squares(lambda by: misses(entries + by @ free), np.zeros(len(free)), max_nfev=_STEPS)
+            moved = scipy.optimize.least_squares(
+                lambda by: misses(entries + by @ free), np.zeros(len(free)), max_nfev=_STEPS
+            )
             entries += moved.x @ free
-        return least_squares(misses, entries, max_nfev=_STEPS).x
+        return scipy.optimize.least_squares(misses, entries, max_nfev=_STEPS).x
 
     with np.errstate(all="ignore"):
         held = [_Held(model, each) for each in involved]
