@@ -22,6 +22,7 @@ def assessed(
     result = unjudged(model) | {"estimate": None}
     steps = {
         "Judging the answer": lambda: _judged(model, seconds, estimate, run),
+        "Computing the outputs": lambda: _outputs(model, result["estimate"]),
         "Scoring against the reference": lambda: _scored(model),
     }
     for name, step in steps.items():
@@ -74,6 +75,12 @@ def _judged(model: Model, seconds: float | None, estimate: "Estimate | None", ru
         "misfit": verdict.misfit,
         "estimate": verdict.estimate,
     }
+
+
+def _outputs(model: Model, estimate: "Estimate | None") -> Result:
+    from solvers.outputs.outputs import outputs_of
+
+    return {"outputs": outputs_of(model, estimate), "reasons": []}
 
 
 def _scored(model: Model) -> Result:

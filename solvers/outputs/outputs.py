@@ -9,6 +9,7 @@ import sympy
 
 from solvers.model.model import Model
 from solvers.outputs.errors import error_samples
+from solvers.outputs.evaluator import ModelEvaluator, evaluator_of
 from solvers.problem.algebra.symbols import inferred_symbol, nonlocals_in
 from solvers.problem.integrals.cubature import Accuracy
 from solvers.problem.integrals.evaluator import Evaluator, entries_in
@@ -32,7 +33,7 @@ def outputs_of(model: Model, estimate: Estimate | None = None) -> dict[str, dict
     A curve's values, errors and axes are lists of one length. What is not known is None, as all errors are without
     an estimate.
     """
-    evaluator = _evaluator(model)
+    evaluator = evaluator_of(model, _FINE)
     if estimate is not None and not (model.coverage == 1 and np.isfinite(estimate.relative)):
         estimate = None
     if estimate is not None:
@@ -44,21 +45,19 @@ def outputs_of(model: Model, estimate: Estimate | None = None) -> dict[str, dict
 
 def expression_values(model: Model, expression: sympy.Expr, points: Array) -> Array:
     """A finished expression at some points: of the fields, their derivatives, switches, constants and nonlocals."""
-    evaluator, parts = _evaluator(model), np.array_split(points, max(1, -(-len(points) // _POINTS_AT_ONCE)))
+    evaluator, parts = evaluator_of(model, _FINE), np.array_split(points, max(1, -(-len(points) // _POINTS_AT_ONCE)))
     return np.concatenate([evaluator.values(expression, Sites(part, np.zeros_like(part))) for part in parts])
 
 
-def _evaluator(model: Model) -> Evaluator:
-    return Evaluator(model.problem, model.fields, list(model.inferred.values()), _FINE)
-
-
-def _reported(output: Output, evaluator: Evaluator, estimate: Estimate | None) -> dict[str, Any]:
+def _reported(output: Output, evaluator: ModelEvaluator, estimate: Estimate | None) -> dict[str, Any]:
     problem, expression = evaluator.problem, output.expression
     sites = _grid(problem, output.axes)
     values, samples = Propagation(evaluator)(expression, sites)
     errors = np.full(len(sites), np.nan)
     if estimate is not None:
-        of_model = Propagation(replace(evaluator, accuracy=_COARSE), partial(error_samples, estimate))
+        # A network's samples are dear, and smooth enough for a few nodes.
+        sampled = evaluator if evaluator.cells else replace(evaluator, accuracy=_COARSE)
+        of_model = Propagation(sampled, partial(error_samples, estimate))
         parts = [samples, of_model(expression, sites)[1], np.finfo(float).eps * values[None]]
         parts += _of_moved_points(expression, sites, values, evaluator, estimate)
         errors = np.sqrt(sum(np.square(part).sum(axis=0) for part in parts))

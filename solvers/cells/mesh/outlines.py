@@ -111,7 +111,7 @@ class Outlines:
             free = [other for other in range(axes) if other != axis]
             rows, points, weights = in_boxes(tree.low[leaves], tree.high[leaves], free, _LINES[axes])
             cells = leaves[rows]
-            lines, points = _crossings(height, points, axis, tree.size[cells, axis] * (0.5 - 10 * SLIVER))
+            lines, points = crossings(height, points, axis, tree.size[cells, axis] * (0.5 - 10 * SLIVER))
             normals = np.column_stack(_at(slopes, points))
             stretched = normals * tree.size[cells[lines]]
             # Lines along each axis meet the surface, and each axis counts as far as the surface faces it.
@@ -139,7 +139,7 @@ def _longest(patch: Patch, low: Array, high: Array, running: list[int], size: Ar
     return np.array(running)[np.argmax(reaches, axis=0)]
 
 
-def _crossings(height: Formulas, middles: Array, axis: int, reach: Array) -> tuple[Indices, Array]:
+def crossings(height: Formulas, middles: Array, axis: int, reach: Array) -> tuple[Indices, Array]:
     """The points at which lines along an axis cross a level's zero, and the line of each."""
     stops = middles[:, axis, None] + reach[:, None] * np.linspace(-1, 1, _STOPS)
     probes = middles.repeat(_STOPS, axis=0)

@@ -18,6 +18,7 @@ from solvers.problem.problem import Array
 
 PROBES = 1024
 _PROBES_A_CELL = 32
+_BESIDE = 1e-3
 
 
 class _Survey(NamedTuple):
@@ -57,7 +58,7 @@ class Patch:
             return self._located(unit)
         # The first coordinate of space picks the piece, and what is left of it runs along that piece.
         unit, first = np.array(unit, dtype=float), self.domain.space[0]
-        picked = self._piece_at(unit[:, first])
+        picked = self.piece_at(unit[:, first])
         unit[:, first] = (unit[:, first] - self.breaks[picked]) / np.diff(self.breaks)[picked]
         return self._located(unit, picked)
 
@@ -68,7 +69,7 @@ class Patch:
         """
         domain, space, owners = self.domain, list(self.domain.space), np.arange(len(low))
         if self.pieces is not None:
-            first, last = self._piece_at(low[:, space[0]]), self._piece_at(np.nextafter(high[:, space[0]], 0))
+            first, last = self.piece_at(low[:, space[0]]), self.piece_at(np.nextafter(high[:, space[0]], 0))
             counts = np.maximum(last - first, 0) + 1
             owners = np.repeat(owners, counts)
             picked = first[owners] + np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
@@ -116,7 +117,15 @@ class Patch:
         spans = zip(self.pieces or (), self.breaks, np.diff(self.breaks), strict=False)
         return np.concatenate([self.breaks, *(start + size * np.array(piece.joints) for piece, start, size in spans)])
 
-    def _piece_at(self, position: Array) -> NDArray[np.int_]:
+    @property
+    def hull(self) -> Array:
+        """The two corners of a box in space that holds it."""
+        if self.within is None:
+            return np.array([self.domain.box.low, self.domain.box.high])
+        marks = landmarks([self.within], len(self.domain.space))
+        return np.array([marks[:, 0].min(axis=0), marks[:, 1].max(axis=0)])
+
+    def piece_at(self, position: Array) -> NDArray[np.int_]:
         return (np.searchsorted(self.breaks, position, side="right") - 1).clip(0, len(self.breaks) - 2)
 
     def covers(self, points: Array, normals: Array) -> Mask:
@@ -127,6 +136,9 @@ class Patch:
             keep &= np.abs(points[:, axis] - value) <= ROUNDING * domain.length[axis]
         if self.on_boundary:
             keep &= domain.outward(points, normals) != 0
+        elif domain.region is not None and self.pieces is None and self._across.sum() == 1 < len(domain.space):
+            step = _BESIDE * domain.hair * self._across
+            keep &= domain.inside(points - step) | domain.inside(points + step)
         elif self.pieces is not None or domain.region is not None:
             keep &= domain.contains(points) if self.fixed.keys() & domain.space else domain.inside(points)
         for shape, touches in ((self.along, np.not_equal), (self.within, np.logical_or)):
@@ -252,6 +264,11 @@ class Patch:
         if self.on_boundary:
             normals *= domain.outward(points, normals)[:, None]
         return points, normals, keep
+
+    @cached_property
+    def _across(self) -> Mask:
+        """The axes of space that it fixes."""
+        return np.isin(np.arange(len(self.domain.axes)), list(self.fixed.keys() & self.domain.space))
 
     @cached_property
     def _normal(self) -> Array:

@@ -79,9 +79,21 @@ class Evaluator:
                 return Expansion(entry.operand, *self._elsewhere(entry, askers), picks)
             if isinstance(entry, Aggregate):
                 return Expansion(entry.operand, *self._aggregate(entry, askers), picks)
-            integrand = AlongVariable(self.problem, entry, askers, self.values)
+            integrand = AlongVariable(self.problem, entry, askers, self.inner.values)
             rule = integrate(integrand, len(askers), 1, self.accuracy)
             return Expansion(entry.operand, integrand.sites(rule.owners, rule.nodes), rule, picks)
+
+    @property
+    def inner(self) -> "Evaluator":
+        """For the operands of integrals and extremes."""
+        return self
+
+    def integral(self, function: OverPlace, count: int, mean: bool) -> Rule:
+        return integrate(function, count, len(function.axes), self.accuracy)
+
+    def hints(self, function: OverPlace, count: int) -> Array:
+        """Where an extreme may lie that even points would miss."""
+        return function.hints
 
     def _distinct(self, symbol: sympy.Symbol, sites: Sites) -> tuple[Sites, Indices]:
         axes, needs = sorted(varies_with(symbol)), _needs(self.problem, symbol)
@@ -101,22 +113,21 @@ class Evaluator:
 
     def _aggregate(self, entry: Aggregate, askers: Sites) -> tuple[Sites, Rule]:
         patch, count = cast(Patch, entry.place), len(askers)
-        function = OverPlace(self.problem, entry.operand, patch, entry.over, askers, self.values)
+        function = OverPlace(self.problem, entry.operand, patch, entry.over, askers, self.inner.values)
         if entry.kind in ("integral", "mean") or not function.axes:
-            rule = integrate(function, count, len(function.axes), self.accuracy)
+            rule = self.integral(function, count, entry.kind == "mean")
             if entry.kind != "integral":
                 measures = rule.summed(np.ones(len(rule.weights)))
                 rule = replace(rule, weights=rule.weights / measures[rule.owners], errors=rule.errors / measures)
             return function.sites(rule.owners, rule.nodes), rule
         sign = 1.0 if entry.kind == "max" else -1.0
-        rule = greatest(function, count, function.hints, self.accuracy, sign)
+        rule = greatest(function, count, self.hints(function, count), self.accuracy, sign)
         sites, domain = function.sites(rule.owners, rule.nodes), patch.domain
         if domain.region is None or patch.pieces is not None or patch.within or set(domain.space) - set(function.axes):
             return sites, rule
         # A search from inside crawls along a slanted or curved boundary, and overlooks a small piece of it.
         edge = replace(function, patch=whole_boundary(domain, patch.fixed))
-        middles = (edge.patch.breaks[1:] + edge.patch.breaks[:-1]) / 2
-        other = greatest(edge, count, np.tile(middles[:, None], len(edge.axes)), self.accuracy, sign)
+        other = greatest(edge, count, self.hints(edge, count), self.accuracy, sign)
         wins, there = sign * other.values > sign * rule.values, edge.sites(other.owners, other.nodes)
         values, errors = np.where(wins, [other.values, other.errors], [rule.values, rule.errors])
         points = np.where(wins[:, None], there.points, sites.points)

@@ -10,6 +10,7 @@ import sympy
 from solvers.problem.algebra.symbols import jets_in, nonlocals_in
 from solvers.problem.features import features_in, features_of
 from solvers.problem.geometry.places import Patch
+from solvers.problem.geometry.shapes.protocol import Shape
 from solvers.problem.integrals.cubature import Indices
 from solvers.problem.integrals.sites import Sites
 from solvers.problem.nonlocals import Elsewhere, Integral
@@ -88,9 +89,18 @@ class OverPlace:
         return self.patch.moving(self.over)
 
     @property
+    def shapes(self) -> list[Shape]:
+        """Those whose outlines bound it."""
+        patch = self.patch
+        return list(filter(None, [patch.domain.region, patch.within, *(other.within for other in patch.without)]))
+
+    @property
     def hints(self) -> Array:
-        """The middles of the small things on it."""
-        return self._boxes.mean(axis=1)[:, self.axes]
+        """The middles of the small things on it, and of each piece of an outline."""
+        small, breaks = self._boxes.mean(axis=1)[:, self.axes], self.patch.breaks
+        middles = np.full((len(breaks) - 1, len(self.axes)), 0.5)
+        middles[:, 0] = (breaks[1:] + breaks[:-1]) / 2
+        return np.r_[small, middles]
 
     def sites(self, owners: Indices, nodes: Array) -> Sites:
         return self._mapped(owners, nodes)[0]
@@ -116,8 +126,7 @@ class OverPlace:
             points[:, self.axes[: outer.shape[1]]] = outer * domain.length[self.axes[: outer.shape[1]]]
             points[:, self.axes] += domain.low[self.axes]
             points[:, list(patch.fixed)] = list(patch.fixed.values())
-            shapes = filter(None, [domain.region, patch.within, *(other.within for other in patch.without)])
-            found += [shape.crossings(points[:, domain.space], domain.space.index(axis)) for shape in shapes]
+            found += [shape.crossings(points[:, domain.space], domain.space.index(axis)) for shape in self.shapes]
         found = [common[None], *((each - domain.low[axis]) / domain.length[axis] for each in found)]
         return np.hstack([np.broadcast_to(each, (len(owners), each.shape[1])) for each in found])
 

@@ -51,5 +51,5 @@ class Propagation:
             marks = np.cumsum(np.abs(weights))
             chosen = np.searchsorted(marks, np.sort(spread(_MOST_NODES, 1)[:, 0]) * marks[-1])
             weights = np.sign(weights[chosen]) * marks[-1] / _MOST_NODES
-        inner = self(found.operand, found.sites.take(chosen))[1] * weights
+        inner = Propagation(self.evaluator.inner, self.changes)(found.operand, found.sites.take(chosen))[1] * weights
         return own + np.array([np.bincount(rule.owners[chosen], row, len(rule.errors)) for row in inner])
