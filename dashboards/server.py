@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from wsgiref.simple_server import WSGIRequestHandler, WSGIServer, make_server
 
 import bottle
-from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.exc import OperationalError
 
 from dashboards.upstream import extended_app, refusal, study_in
 from dashboards.views import Views
@@ -74,7 +74,7 @@ class Dashboard:
 
     def __call__(self, environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
         if (study := study_in(environ["PATH_INFO"])) is not None:
-            with self._lock, suppress(SQLAlchemyError):  # the request meets the same fault, and reports it
+            with self._lock, suppress(OperationalError):  # the request meets the same fault, and reports it
                 while self._views.is_stale(study):
                     self._renew()
         return self._app(environ, start_response)

@@ -1,5 +1,6 @@
 """The cases of a sweep as jobs. Each is one `solve`, on a worker."""
 
+import json
 import math
 import tempfile
 from collections.abc import Mapping
@@ -64,7 +65,7 @@ class Sweep:
         """All that a case's answer depends on, beside its own values."""
         unset = with_constants(self.source, dict.fromkeys(self.grid, "swept"))
         recipe = self.recipe.model_dump(mode="json", exclude_defaults=True)
-        return [fingerprint(unset), recipe, dict(self.recipe.code), self.limits]
+        return json.dumps([fingerprint(unset), recipe, dict(self.recipe.code), self.limits], sort_keys=True)
 
     def solve_all(self, pool: Pool, directory: Directory, show: Show) -> list[Solved]:
         """Each case is kept as it ends. One that cannot be solved gets a row with the cause, and is tried next time."""

@@ -15,7 +15,9 @@ class Stamp(NamedTuple):
 
 
 def stamp_of(storage: RDBStorage, study_id: int) -> Stamp | None:
-    began = select(func.min(TrialRow.datetime_complete)).where(TrialRow.study_id == study_id).scalar_subquery()
+    began = (
+        select(func.min(TrialRow.__table__.c.datetime_complete)).where(TrialRow.study_id == study_id).scalar_subquery()
+    )
     with storage.engine.connect() as connection:
         row = connection.execute(select(StudyRow.study_name, began).where(StudyRow.study_id == study_id)).first()
     return None if row is None else Stamp(row[0], str(row[1] or ""))

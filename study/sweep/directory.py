@@ -1,6 +1,5 @@
 """A sweep's directory. Each case is a solution of its own there, marked with all that it depends on."""
 
-import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from urllib.parse import quote
 from solvers.errors import InputError
 from solvers.io.atomic import claimed, fill
 from solvers.layout import RESULT
+from study.digests import digest
 from study.sweep.grid import Case, label
 
 FORMAT = 1
@@ -28,7 +28,7 @@ class Directory:
 
     def place(self, case: Case) -> str:
         name = quote(",".join(f"{key}={value}" for key, value in sorted(case.items())), safe="=,+()")
-        return f"cases/{name if len(name) <= _LONGEST_NAME else _digest(name)[:16]}"
+        return f"cases/{name if len(name) <= _LONGEST_NAME else digest(name)[:16]}"
 
     def result(self, case: Case) -> dict[str, Any] | None:
         """None for a case that has yet to be solved."""
@@ -62,11 +62,7 @@ def sweep_directory(path: Path, settings: object, overwrite: bool) -> Iterator[D
     """An empty directory, or that of a sweep. No other run can use it meanwhile."""
     begun = (path / SUMMARY).is_file() or any(path.glob(f"cases/*/{RESULT}"))
     with claimed(path, overwrite or begun):
-        yield Directory(path, _digest(settings), overwrite)
-
-
-def _digest(stated: object) -> str:
-    return hashlib.sha256(json.dumps(stated, sort_keys=True).encode()).hexdigest()
+        yield Directory(path, digest(settings), overwrite)
 
 
 def _json(content: Mapping[str, Any]) -> bytes:

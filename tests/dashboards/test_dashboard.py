@@ -220,6 +220,15 @@ def detail(address, study=1):
     return json.loads(ask(f"{address}/api/studies/{study}")[1])
 
 
+def test_a_study_that_is_made_again_under_the_same_name_and_id_shows_its_own_trials(sqlite_url):
+    foreign_study(lambda _: 1.0, 2, storage=sqlite_url, study_name="wing")
+    with serving(sqlite_url) as address:
+        assert len(detail(address)["trials"]) == 2
+        optuna.delete_study(study_name="wing", storage=sqlite_url)
+        foreign_study(lambda _: 7.0, 1, storage=sqlite_url, study_name="wing")
+        assert [trial["values"] for trial in detail(address)["trials"]] == [[7.0]]
+
+
 def test_the_best_trial_is_the_winner_of_the_reruns_and_not_the_luckiest(sqlite_url):
     lucky = our_study(sqlite_url, 4).best_trial.number
     confirm(sqlite_url, "ours", lambda trial, _: 1.0 if trial.number == lucky else 1e-3)

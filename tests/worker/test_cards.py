@@ -73,7 +73,8 @@ def test_a_trial_goes_to_the_card_only_where_that_is_faster_and_few_are_timed():
 
     def chosen(width):
         return race.faster(
-            Recipe(width=width), lambda device: timed.append(width) or (1 if device == "cpu" else 20 / width)
+            Recipe(model="network", width=width),
+            lambda device: timed.append(width) or (1 if device == "cpu" else 20 / width),
         )
 
     assert [chosen(width) for width in (10, 40, 8, 64, 30, 32)] == ["cpu", "cuda", "cpu", "cuda", "cuda", "cuda"]
