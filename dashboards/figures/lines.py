@@ -30,6 +30,10 @@ class Lines:
     log_x: bool = False
     guide: str = ""
     """A faint line along "zero" or the "diagonal"."""
+    crosses: tuple[Array, Array] | None = None
+    """Measurements that the fit left out."""
+    borders: Array | None = None
+    """Of cells."""
     shape = None
 
     def draw(self, axes: Axes) -> Readout | None:
@@ -46,6 +50,10 @@ class Lines:
             look = {"color": BLACK if alone else colour, "markersize": 4.5 if len(x) < 80 else 2, "mew": 0.7}
             shown = "" if name in self.lines else label(name)
             axes.plot(x[::every], drawable(y[::every]), "o", mfc="none", label=shown, rasterized=True, **look)
+        if self.crosses is not None and len(self.crosses[0]):
+            axes.plot(self.crosses[0], drawable(self.crosses[1]), "x", color=BLACK, markersize=7, label="left out")
+        if self.borders is not None:
+            axes.vlines(self.borders, 0, 1, GREY, linewidth=0.4, transform=axes.get_xaxis_transform(), zorder=0)
         if self.guide == "zero":
             axes.axhline(0, color=GREY, linewidth=0.8, zorder=0)
         elif self.guide:

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
+from matplotlib.collections import PolyCollection
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
-from dashboards.picture import BLACK, GREY, Readout, drawable, label, log_scale, log_ticks
+from dashboards.picture import BLACK, GREY, VERMILION, Readout, drawable, label, log_scale, log_ticks
 
 Array = NDArray[np.float64]
 DECADES = 4
@@ -57,18 +58,31 @@ class Map:
     points: Array | None = None
     flow: Array | None = None
     """[2, up, across]: the velocity, for streamlines."""
+    boxes: Array | None = None
+    """[n, 2, 2]: the lower and upper corners of cells to outline."""
+    singular: Array | None = None
+    """A point at which the field is unbounded."""
 
     @property
     def shape(self) -> float:
         return self.plane.shape
 
     def draw(self, axes: Axes) -> Readout | None:
-        colours, (x, y) = _colours([self.values, *self.peers], self.log), self.plane.lines.values()
+        colours = _colours([self.values, *self.peers], self.log, spiked=self.singular is not None)
+        x, y = self.plane.lines.values()
         values = np.ma.masked_invalid(np.clip(drawable(self.values), colours.norm.vmin, colours.norm.vmax))
         look = {"cmap": colours.cmap, "norm": colours.norm, "rasterized": True}
         if self.points is not None:
             size = np.clip(12000 / len(values), 5, 30)
-            axes.scatter(*self.points.T, size, values, marker="s" if size < 10 else "o", linewidths=0, **look)
+            axes.scatter(
+                *self.points.T,
+                size,
+                values,
+                marker="s" if size < 10 else "o",
+                edgecolors=GREY,
+                linewidths=0.2 * (size >= 10),
+                **look,
+            )
         else:
             axes.pcolormesh(x, y, values, shading="nearest", **look)
             if self.flow is not None:
@@ -77,6 +91,11 @@ class Map:
                 levels = MaxNLocator(10).tick_values(colours.norm.vmin, colours.norm.vmax)
                 levels = levels[(levels > values.min()) & (levels < values.max())]
                 axes.contour(x, y, values, levels, colors="white", linewidths=0.5, linestyles="solid", alpha=0.7)
+        if self.boxes is not None:
+            corners = self.boxes[:, [[0, 0], [1, 0], [1, 1], [0, 1]], [0, 1]]
+            axes.add_collection(PolyCollection(corners, facecolors="none", edgecolors=BLACK, linewidths=0.3), False)
+        if self.singular is not None:
+            axes.plot(*self.singular, "X", color=VERMILION, mec="white", markersize=9, clip_on=False)
         self.plane.frame(axes, " at ".join(filter(None, [self.name, self.where])))
         _colour_bar(axes, colours)
         return None if self.points is not None else Readout(dict(self.plane.lines), {self.name: self.values})
@@ -129,13 +148,13 @@ class Deformed:
         _colour_bar(axes, colours)
 
 
-def _colours(values: Sequence[Array], log: bool) -> ScalarMappable:
+def _colours(values: Sequence[Array], log: bool, spiked: bool = False) -> ScalarMappable:
     known = np.ma.masked_invalid(np.concatenate([drawable(each).ravel() for each in values])).compressed()
     known = known if known.size else np.zeros(1)
     if log:
         high = np.quantile(known, 0.999) or known.max() or 1e-16  # one singular point must not take the whole scale
-        return ScalarMappable(LogNorm(high / 10**DECADES, high), "magma")
-    low, high = known.min(), known.max()
+        return ScalarMappable(LogNorm(high / 10**DECADES, high), "YlOrRd")
+    low, high = np.quantile(known, [0.005, 0.995] if spiked else [0, 1])
     slack = 0 if high - low > 1e-9 * abs(high) else 1e-3 * abs(high) or 1
     return ScalarMappable(Normalize(low - slack, high + slack), "viridis")
 

@@ -55,7 +55,14 @@ def _draw(axes: Axes, curve: Curve) -> None:
         start = end
     whole_height = axes.get_xaxis_transform()
     losses = drawable([step.loss for step in curve.steps])
-    axes.plot([step.work for step in curve.steps], losses, color=BLACK, linewidth=1, label="loss")
+    axes.plot(
+        [step.work for step in curve.steps],
+        losses,
+        color=BLACK,
+        linewidth=1,
+        marker="." if len(losses) < 30 else "",
+        label="loss",
+    )
     if len(curve.errors):
         axes.plot(*np.transpose(curve.errors), "o-", color=VERMILION, markersize=4, linewidth=1, label=curve.score)
     for phase, ranges in spans.items():
@@ -69,9 +76,9 @@ def _draw(axes: Axes, curve: Curve) -> None:
     legend_above(axes)
 
 
-def training(curve: Curve, title: str = "Training") -> Picture:
+def training(curve: Curve, title: str = "Training", columns: int = 1) -> Picture:
     def draw() -> Figure:
-        figure, (axes,) = panels(1)
+        figure, (axes,) = panels(1, columns, top=0.4 if columns == 1 else 0.6)
         _draw(axes, curve)
         return figure
 

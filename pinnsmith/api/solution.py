@@ -23,7 +23,11 @@ class Solution(solution.Solution):
         from pinnsmith.pages.solution import pictures_of, views_of
 
         views = views_of(self)
-        pictures = {"solution": views.solution()} if picture == "solution" else pictures_of(self, views)
+        pictures = (
+            {"solution": views.solution()}
+            if picture == "solution"
+            else pictures_of(self, views) | {"residual": views.residual()}
+        )
         if not isinstance(picture, str) or picture not in pictures:
             raise InputError(f"there is no picture {picture!r:.60}", hint=f"This solution has {', '.join(pictures)}.")
         with styled():

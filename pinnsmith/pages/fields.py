@@ -1,7 +1,8 @@
 """A model's fields, their difference from what is known, and the residual, in the form that suits the axes."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from dashboards.figures.fields import Panel, fields
 from dashboards.figures.lines import Lines
 from dashboards.figures.maps import Map
 from dashboards.picture import Picture
+from pinnsmith.pages.cells import boxes_in, cells_of, uncertainty
 from pinnsmith.pages.known import MOST_SERIES, Band, known_values, overlays
 from pinnsmith.pages.motion import motion_pictures
 from pinnsmith.pages.slices import PROFILE_POINTS, Slice, cut, slices_of, titled, words
@@ -24,25 +26,30 @@ _RESIDUAL = "The size of left side minus right side, in the equation's own units
 
 
 def field_pictures(model: Model) -> dict[str, Picture]:
-    return FieldViews(model).pictures()
+    views = FieldViews(model)
+    return {"solution": views.solution(), "residual": views.residual()}
 
 
 class FieldViews:
-    def __init__(self, model: Model, band: Band | None = None) -> None:
-        self.model, self.problem, self.band = model, model.problem, band
+    def __init__(self, model: Model, band: Band | None = None, misfit: Mapping[str, Mapping] | None = None) -> None:
+        self.model, self.problem, self.band, self._misfit = model, model.problem, band, misfit or {}
+        self.cells = cells_of(model)
+        self.singular = self.cells.accuracy.singular if self.cells else {}
         self.survey = Survey(model)
         self.slices, self.held = slices_of(self.survey)
         self.unknowns = range(min(len(self.problem.unknowns), MOST_FIELDS))
 
     def pictures(self) -> dict[str, Picture]:
-        """In the order of a page. Always "solution" and "residual"; the others where they have something to show."""
+        """In the order of a page. Always "solution"; the others where they have something to show."""
         found = {
             "solution": self.solution(),
             **motion_pictures(self.problem, self.slices, self._values, self._remarks),
             "profiles": self._profiles(),
             "measurements": self.measurements(),
             **self._reference(),
-            "residual": self._residual(),
+            "uncertainty": self._uncertainty(),
+            # Cells meet their equations nearly exactly within, so their residual says little of the error.
+            "residual": None if self.cells else self.residual(),
         }
         return {name: picture for name, picture in found.items() if picture}
 
@@ -54,19 +61,23 @@ class FieldViews:
             if len(axes) == 1:
                 parts.append(self._along(axes[0], unknown, [self._focus]))
             else:
-                parts += self._maps(name, grids, least=self._negligible(unknown))
+                maps = self._maps(name, grids, least=self._negligible(unknown))
+                at = np.array(self.singular[unknown]) if unknown in self.singular else None
+                pairs = zip(maps, self.slices, strict=True)
+                parts += maps if at is None else [replace(each, singular=at[list(on.lines)]) for each, on in pairs]
         banded = self.band and any(isinstance(part, Lines) for part in parts)
-        return fields(
-            "Solution",
-            f"The model's answer.{' A band spans two standard errors.' * bool(banded)}{self._remarks}",
-            parts,
-        )
+        caption = "The model's answer." + " A band spans two standard errors." * bool(banded)
+        caption += " At a cross the field grows without bound, and leaves the colour scale." * bool(self.singular)
+        return fields("Solution", caption + self._remarks, parts)
 
     def measurements(self) -> Picture | None:
         if (data := self.problem.data) is None:
             return None
         measured = np.flatnonzero(np.isfinite(data.values).any(0))[:MOST_FIELDS]
-        parts = [part for unknown in measured for part in overlays(self.model, data, unknown, "measured", self.band)]
+        parts: list[Panel] = []
+        for unknown in measured:
+            left_out = self._misfit.get(self.problem.unknowns[unknown], {}).get("left_out", ())
+            parts += overlays(self.model, data, unknown, "measured", self.band, left_out)
         caption = (
             f"The measurements (circles, {MOST_SERIES} series at most) over the model, and their misfit. "
             f"{'A band spans two standard errors. ' * bool(self.band)}"
@@ -156,7 +167,28 @@ class FieldViews:
         (part,), name = self.slices, f"difference in {self.problem.unknowns[unknown]}"
         return [Map(name, part.plane, gaps, log=True, points=points[:, list(part.lines)])]
 
-    def _residual(self) -> Picture:
+    def _uncertainty(self) -> Picture | None:
+        """With the cells, if there are any. Along one axis, a band is drawn round the solution instead."""
+        problem, cells = self.problem, self.cells
+        size = self.band or (partial(uncertainty, cells) if cells else None)
+        if size is None or (len(problem.axes) == 1 and not cells):
+            return None
+        sizes, boxes = [part.of(size) for part in self.slices], [cells and boxes_in(cells, on) for on in self.slices]
+        parts: list[Panel] = []
+        if len(problem.axes) == 1:
+            named = {problem.unknowns[unknown]: sizes[0][unknown] for unknown in self.unknowns}
+            axis, x = titled(problem, problem.axes[0].name), self.slices[0].lines[0]
+            parts.append(Lines(axis, "uncertainty", x, named, log=True, borders=np.unique(boxes[0])))
+        for unknown in self.unknowns if not parts else ():
+            maps = self._maps(f"± {problem.unknowns[unknown]}", [each[unknown] for each in sizes], log=True)
+            parts += [replace(each, boxes=outlines) for each, outlines in zip(maps, boxes, strict=True)]
+        caption = "Roughly how far each field may be off at each place, in its own unit."
+        caption += " Lines part the cells: each has its own small network, and they split where that pays." * bool(
+            cells
+        )
+        return fields("Cells and uncertainty" if cells else "Uncertainty", caption + self._remarks, parts)
+
+    def residual(self) -> Picture:
         sizes = [np.abs(part.of(self.model.residuals))[:MOST_FIELDS] for part in self.slices]
         names = [f"equation {number + 1}" for number in range(len(sizes[0]))]
         if len(self.problem.axes) > 1:

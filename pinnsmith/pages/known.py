@@ -1,6 +1,6 @@
 """Measurements or a reference beside the model. They are drawn only where they have points."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -25,7 +25,9 @@ def known_values(samples: Samples, unknown: int) -> tuple[Array, Array]:
     return samples.points[rows], samples.values[rows, unknown]
 
 
-def overlays(model: Model, samples: Samples, unknown: int, kind: str, band: Band | None = None) -> list[Panel]:
+def overlays(
+    model: Model, samples: Samples, unknown: int, kind: str, band: Band | None = None, left_out: Sequence[int] = ()
+) -> list[Panel]:
     """The known values over the model, and their differences from it. `kind` is "measured" or "reference"."""
     problem, (points, values) = model.problem, known_values(samples, unknown)
     if not len(points):
@@ -35,25 +37,32 @@ def overlays(model: Model, samples: Samples, unknown: int, kind: str, band: Band
     xlabel, ylabel = titled(problem, axis.name), f"{kind} − model, {problem.unknowns[unknown]}"
     with np.errstate(all="ignore"):
         fitted = model.values(points)[:, unknown]
+        stray = samples.points[list(left_out)]
+        crosses = (
+            (stray[:, index], samples.values[list(left_out), unknown] - model.values(stray)[:, unknown])
+            if left_out
+            else None
+        )
     if not series:
         parity = Lines(f"{name}, model", f"{name}, {kind}", nothing, {}, {"": (fitted, values)}, guide="diagonal")
         misses = {"": (points[:, index], values - fitted)}
-        return [parity, Lines(xlabel, ylabel, nothing, {}, misses, log_x=axis.logarithmic, guide="zero")]
+        return [
+            parity,
+            Lines(xlabel, ylabel, nothing, {}, misses, log_x=axis.logarithmic, guide="zero", crosses=crosses),
+        ]
 
     lines, dots, misses, bands = {}, {}, {}, {}
     for rows in series:
         held = {other: value for other, value in enumerate(points[rows[0]]) if other != index}
         line, key = cut(problem, [index], held, PROFILE_POINTS), words(problem, held) or "model"
         if len(line.points):
-            lines[key], dots[key if held else kind] = (
-                line.of(model.values)[unknown],
-                (points[rows, index], values[rows]),
-            )
+            lines[key] = line.of(model.values)[unknown]
+            dots[key if held else kind] = points[rows, index], values[rows]
             misses[key if held else ""] = points[rows, index], (values - fitted)[rows]
             bands |= {key: 2 * line.of(band)[unknown]} if band else {}
     return [
         Lines(xlabel, name, line.lines[index], lines, dots, bands, log_x=axis.logarithmic),
-        Lines(xlabel, ylabel, nothing, {}, misses, log_x=axis.logarithmic, guide="zero"),
+        Lines(xlabel, ylabel, nothing, {}, misses, log_x=axis.logarithmic, guide="zero", crosses=crosses),
     ]
 
 

@@ -2,12 +2,15 @@
 
 import math
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from dashboards.table import Table
 from solvers.problem.problem import Problem
+
+if TYPE_CHECKING:
+    from solvers.model.model import Model
 
 Result = dict[str, Any]
 MEANING = "The error is, for the worst field, the RMS difference from the true field over its standard deviation."
@@ -26,7 +29,18 @@ def remarks_of(problem: Problem) -> list[str]:
     return [*problem.remarks, *(note for note in notes if not re.search(r"column '(.+)' is \1$", note))]
 
 
+def size_of(model: "Model") -> str:
+    if cells := getattr(model.pieces[0], "cells", 0):
+        return f"{model.parameters:,} parameters on {cells:,} cell{'s' * (cells > 1)}"
+    return f"{model.parameters:,} parameters in " + (
+        f"{model.windows} windows of time" if model.windows > 1 else "one network"
+    )
+
+
 def percent(share: float) -> str:
+    """One too small to read as a percentage stays a plain share."""
+    if 0 < share < 1e-5:
+        return f"{share:.1e}"
     return f"{100 * share:.0f}%" if 0.1 <= share < 1e4 else f"{100 * share:.2g}%"
 
 
@@ -65,7 +79,7 @@ def constants(result: Result) -> Table:
     return Table("Inferred constants", ["constant", "value", "standard error"], rows)
 
 
-def correlations(result: Result) -> Table:
+def correlations(result: Result, least: float = 0) -> Table:
     covariance = result.get("covariance") or {}
     names = [name for name, row in covariance.items() if row[name]]
     pairs = [
@@ -73,7 +87,9 @@ def correlations(result: Result) -> Table:
         for index, one in enumerate(names)
         for other in names[index + 1 :]
     ]
-    strongest = sorted(pairs, key=lambda pair: -abs(pair[0]))[:_MOST_CORRELATED]
+    strongest = sorted((pair for pair in pairs if abs(pair[0]) >= least), key=lambda pair: -abs(pair[0]))[
+        :_MOST_CORRELATED
+    ]
     note = "Near 1 or -1, the measurements fix only a combination of the two. result.json has the whole covariance."
     return Table("Correlations", ["constants", "correlation"], [[pair, f"{r:.3f}"] for r, pair in strongest], [note])
 

@@ -53,7 +53,10 @@ def slices_of(survey: Survey) -> tuple[list[Slice], dict[int, float]]:
         return [cut(problem, shown, {}, LINE_POINTS if len(order) == 1 else PLANE_POINTS)], {}
     held: dict[int, float] = {}
     for axis in order[:2:-1]:
-        held[axis] = _liveliest(*survey.liveliness(axis, held))
+        values, liveliness = survey.liveliness(axis, held)
+        # The start shows only what the conditions prescribe.
+        later = (values > problem.axes[axis].low + 0.05 * np.ptp(values)) | (axis != problem.time)
+        held[axis] = _liveliest(values[later], liveliness[later])
     if len(space) > 2:
         planes = [(normal, _liveliest(*survey.liveliness(normal, held))) for normal in space[2::-1]]
     else:

@@ -11,10 +11,10 @@ from dashboards.page import Banner, Block, Listing, Page
 from dashboards.picture import Picture
 from dashboards.table import Table
 from pinnsmith.pages import results
+from pinnsmith.pages.extremes import extremes
 from pinnsmith.pages.fields import FieldViews
 from pinnsmith.pages.known import MOST_SERIES
 from pinnsmith.pages.slices import titled, words
-from pinnsmith.pages.survey import Survey
 from solvers.io.atomic import write_directory
 from solvers.layout import PAGE
 from solvers.problem.problem import Problem
@@ -28,15 +28,14 @@ def write_solution(solution: Solution, directory: str | Path, overwrite: bool = 
 
 
 def solution_page(solution: Solution) -> str:
-    result, problem, views = solution.result, solution.model.problem, views_of(solution)
+    problem, views = solution.model.problem, views_of(solution)
     pictures = pictures_of(solution, views)
     blocks: list[Block | None] = [
         *_answers(solution),
         pictures.pop("outputs", None),
-        pictures.pop("solution"),
-        _extremes(views.survey),
+        extremes(views.survey),
         *pictures.values(),
-        _facts(result),
+        _facts(solution),
         Listing("Problem", problem.source.text),
     ]
     return Page(problem.name, [block for block in blocks if block]).html()
@@ -44,7 +43,11 @@ def solution_page(solution: Solution) -> str:
 
 def pictures_of(solution: Solution, views: FieldViews) -> dict[str, Picture]:
     curves, records = _output_curves(solution.model.problem, solution.result), solution.history.records
-    pictures = {"outputs": curves, **views.pictures(), "training": training(Curve(records)) if records else None}
+    pictures = {
+        "outputs": curves,
+        **views.pictures(),
+        "training": training(Curve(records), columns=2) if len(records) > 1 else None,
+    }
     return {name: picture for name, picture in pictures.items() if picture}
 
 
@@ -61,7 +64,7 @@ def notebook_view(solution: Solution) -> str:
 def views_of(solution: Solution) -> FieldViews:
     """With bands where measurements have a part in the answer, and it is near enough for them to mean something."""
     banded = solution.model.problem.data is not None and (solution.result["error_estimate"] or 1) < 0.5
-    return FieldViews(solution.model, solution.estimate.band if banded else None)
+    return FieldViews(solution.model, solution.estimate.band if banded else None, solution.result.get("misfit"))
 
 
 def _output_curves(problem: Problem, result: results.Result) -> Picture | None:
@@ -95,26 +98,13 @@ def _answers(solution: Solution) -> list[Block]:
     return [banner, *results.tables_of(result), *([Table("Notes", (), [], notes)] if notes else [])]
 
 
-def _extremes(survey: Survey) -> Table:
-    problem, rows = survey.problem, []
-    for unknown, (name, ends) in enumerate(zip(problem.unknowns, survey.extremes, strict=True)):
-        row = [titled(problem, name)]
-        for end in ends:
-            place = {axis: at for axis, at in enumerate(end.point) if axis not in problem.lacking.get(unknown, ())}
-            row += [results.number(end.value), words(problem, place).replace(" = ", "\u00a0=\u00a0")]
-        rows.append(row)
-    note = "Found by a search of the whole domain. For a peak with an uncertainty, put max(...) in [outputs]."
-    return Table("Extremes", ["field", "least", "at", "greatest", "at"], rows, [note])
-
-
-def _facts(result: results.Result) -> Table:
-    rows = []
+def _facts(solution: Solution) -> Table:
+    result, rows = solution.result, []
     if result["error"] is not None:
         rows.append((f"error against the reference ({result['reference']})", results.percent(result["error"])))
-    windows = f" in {result['windows']} windows of time" * (result["windows"] > 1)
     rows += [
         ("training", f"{result['seconds']:.1f} s, {result['work']:.1f} units of work, {result['status']}"),
-        ("model", f"{result['parameters']:,} parameters{windows}"),
+        ("model", results.size_of(solution.model)),
         ("seed and device", f"{result['seed']}, {result['device']}"),
     ]
     return Table("The run", (), rows)

@@ -16,8 +16,7 @@ def summary(solution: Solution) -> str:
         lines.append(f"{name} is not identified." if error == "not identified" else f"{name} = {value} ± {error}")
     for name, value, error, remarks in results.outputs(result).rows:
         lines.append(f"{name} = {value} ± {error}" + f" ({remarks})" * bool(remarks))
-    tables = [table.text() for table in (results.correlations(result), results.misfits(result)) if table.rows]
+    tables = [table.text() for table in (results.correlations(result, 0.9), results.misfits(result)) if table.rows]
     page = f" See {solution.directory / PAGE}." if solution.directory else ""
-    return "\n".join(
-        [*map(printable, lines), *tables, f"Trained for {result['seconds']:.1f} s ({result['status']}).{page}"]
-    )
+    run = f"Trained for {result['seconds']:.1f} s ({result['status']}): {results.size_of(solution.model)}."
+    return "\n".join([*map(printable, lines), *tables, run + page])

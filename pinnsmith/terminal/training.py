@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from rich.markup import escape
 
+from pinnsmith.pages.results import size_of
 from pinnsmith.terminal.console import progress_console
 from solvers.model.model import Model
 from solvers.progress import Record
@@ -21,9 +22,9 @@ def training_display(quiet: bool) -> Iterator[Watch]:
         if record.seconds < shown + interval:
             return
         shown, model = record.seconds, current()
-        line = f"{shown:.0f} s: {record.phase}, loss {record.loss:.1e}, {model.parameters:,} parameters"
-        if model.windows > 1 or model.coverage < 1:
-            line += f", {model.windows} windows over {model.coverage:.0%} of the time range"
+        line = f"{shown:.0f} s: {record.phase}, loss {record.loss:.1e}, {size_of(model)}"
+        if model.coverage < 1:
+            line += f", over {model.coverage:.0%} of the time range"
         if console.is_terminal:
             status.update(escape(line))
         else:

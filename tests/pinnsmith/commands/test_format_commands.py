@@ -75,7 +75,7 @@ def test_predict_gives_values_and_derivatives_of_a_solved_problem(run):
     run("predict", "out", "--grid", "5", "--out", "grid.npz")
     assert np.load("grid.npz")["t"].tolist() == [0, 0.25, 0.5, 0.75, 1]
     assert "already exists" in run("predict", "out", "--grid", "5", "--out", "grid.npz", status=2)
-    assert "either a file of points or --grid" in run("predict", "out", status=2)
+    assert "a file of points, --grid N" in run("predict", "out", status=2)
 
 
 def test_the_examples_in_the_manual_pass_the_check(run):

@@ -1,13 +1,15 @@
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from xml.etree import ElementTree
 
 import meshio
 import numpy as np
 import pytest
 
 from solvers.errors import InputError
+from solvers.export.columns import columns_named
 from solvers.export.points import Grid, PointFile
-from solvers.export.writers import Prediction, columns_named
+from solvers.export.writers import Prediction
 from solvers.io.table import BLOCK
 from solvers.problem.problem import Problem
 from tests.support.stating import HEAT, HOLED, state
@@ -15,13 +17,14 @@ from tests.support.stating import HEAT, HOLED, state
 
 @dataclass
 class Exponential:
-    """The field exp(first axis + 2*second axis + ...)."""
+    """The field exp(first axis + 2*second axis + ...), and its multiples for further unknowns."""
 
     problem: Problem
+    inferred: dict = field(default_factory=dict)
 
     def values(self, points, orders):
         rates = np.arange(1, len(orders) + 1)
-        return np.prod(rates**orders) * np.exp(points @ rates)[:, None]
+        return np.prod(rates**orders) * np.exp(points @ rates)[:, None] * np.arange(1, len(self.problem.unknowns) + 1)
 
 
 def prediction(problem, positions, *derivatives):
@@ -65,3 +68,30 @@ def test_a_bad_point_late_in_a_file_stops_all_output(tmp_path):
 def test_bad_grids_are_refused(count, fixed):
     with pytest.raises(InputError):
         list(Grid(state("u_t = u_xx", HEAT), count, fixed))
+
+
+def test_time_is_a_series_and_a_velocity_is_a_vector(tmp_path):
+    equations = "u_t = lap(u) - p_x; v_t = lap(v) - p_y; u_x + v_y = 0"
+    conditions = "u = 0 on boundary; v = 0 on boundary; u = y at t = 0; v = 0 at t = 0; p = 0 at x = 0.5, y = 0.5"
+    problem = state(equations, conditions, "x y t", "u v p")
+    assert prediction(problem, Grid(problem, 5, [], times=3)).save(tmp_path / "a.vtu") == tmp_path / "a.pvd"
+    steps = {each.get("timestep"): each.get("file") for each in ElementTree.parse(tmp_path / "a.pvd").iter("DataSet")}
+    assert list(steps) == ["0.0", "0.5", "1.0"]
+    mesh = meshio.read(tmp_path / steps["0.5"])
+    assert len(mesh.cells_dict["quad"]) == 16 and not mesh.points[:, 2].any()
+    assert mesh.point_data["velocity"] == pytest.approx(np.outer(np.exp(1.5 + mesh.points @ [1, 2, 0]), [1, 2, 0]))
+    assert set(meshio.read(tmp_path / "a.vtu").point_data["t"]) == {1}
+
+
+def test_fields_are_expressions_whose_names_no_spreadsheet_runs():
+    problem, stream = state("u_t = k*u_xx", HEAT, constants={"k": 3}), io.StringIO()
+    columns = columns_named(problem, ["u_t"], "-k*u_x, q = max(u, 2)")
+    Prediction(Exponential(problem), Grid(problem, 2, ["t=0"]), columns).write_csv(stream)
+    header, *rows = stream.getvalue().splitlines()
+    assert header == "x,t,(-k*u_x),q,u_t"
+    assert np.loadtxt(rows, delimiter=",") == pytest.approx(
+        np.array([[0, 0, -3, 2, 2], [1, 0, -3 * np.e, np.e, 2 * np.e]])
+    )
+    for wrong in "w", "x = u", "integral(u)", "dn(u)":
+        with pytest.raises(InputError):
+            columns_named(problem, [], wrong)
