@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from solvers.cells.mesh.quadrature import gauss
+from solvers.compute.device import uploaded
 from solvers.problem.algebra.symbols import Orders
 
 _LARGEST_TABLE = 1 << 22
@@ -49,7 +50,7 @@ class Basis:
         return len(self.exponents)
 
     def tensor(self, values: "np.ndarray | float") -> Tensor:
-        return torch.as_tensor(values, dtype=torch.float64, device=self.device)
+        return uploaded(values, self.device, torch.float64)
 
     def at(self, local: Tensor) -> Tensor:
         """The units, [..., units, points], at coordinates [..., axes, points]."""

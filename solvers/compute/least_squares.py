@@ -16,7 +16,7 @@ class LeastSquares(Protocol):
     Each argument is one vector, [n], or several as columns, [n, k]; the answer has the same form and dtype.
     """
 
-    def factorise(self, damping: float) -> bool:
+    def factorise(self, damping: float) -> bool | Tensor:
         """Set λ to `damping` times the trace of JᵀJ. False where rounding defeats it; more damping may then do."""
 
     def step(self, residuals: Tensor) -> Tensor:
@@ -44,12 +44,12 @@ class DenseLeastSquares:
         self._diagonal = self._gram.diagonal().clone()
         meter.add(work.gram_cost(len(jacobian), jacobian.shape[1], jacobian.dtype))
 
-    def factorise(self, damping: float) -> bool:
+    def factorise(self, damping: float) -> bool | Tensor:
         self._meter.add(work.cholesky_cost(len(self._gram), self._gram.dtype))
         self._shift = damping * self._diagonal.sum()
         self._gram.diagonal().copy_(self._diagonal + self._shift)
         self._factor, failed = cholesky(self._gram)
-        return not failed
+        return ~failed
 
     def step(self, residuals: Tensor) -> Tensor:
         jacobian, columns = self.jacobian, self._columns(residuals)

@@ -37,10 +37,10 @@ def lower_gram(rows: Tensor) -> Tensor:
     return gram
 
 
-def cholesky(matrix: Tensor) -> tuple[Tensor, bool]:
-    """The lower factor, and whether there is none."""
+def cholesky(matrix: Tensor) -> tuple[Tensor, Tensor]:
+    """The lower factor, and whether there is none. Asking that makes a GPU wait, so it is left to the caller."""
     if _through_scipy(matrix):
         factor, failed = get_lapack_funcs("potrf", [matrix.numpy()])(matrix.numpy().T, clean=False)
-        return torch.from_numpy(factor.T), bool(failed)
+        return torch.from_numpy(factor.T), torch.tensor(bool(failed))
     factor, failed = torch.linalg.cholesky_ex(matrix)
-    return factor, bool(failed)
+    return factor, failed != 0

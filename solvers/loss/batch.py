@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from solvers.compute.graphs import Replay
 from solvers.compute.work import Meter
 from solvers.loss.chunks import Summands
 from solvers.loss.sums import Sums
@@ -28,6 +29,15 @@ class Batch(Sums):
         """`rows` pairs each term's points with their weights; the residuals come in the same order."""
         super().__init__(frame, network, [_summands(*pair) for pair in rows], dtype, device, meter)
         self.rows = [each for each, _ in rows]
+        self._replay_residuals, self._replay_gradient = Replay(meter), Replay(meter)
+
+    def residuals(self, weights: Tensor) -> Tensor:
+        plain = super().residuals
+        return self._replay_residuals(lambda at: (plain(at),), weights)[0] if weights.ndim == 1 else plain(weights)
+
+    def value_and_gradient(self, weights: Tensor) -> tuple[Tensor, Tensor]:
+        value, gradient = self._replay_gradient(super().value_and_gradient, weights)
+        return value, gradient
 
     def by_term(self, values: Tensor) -> list[Array]:
         return np.split(values.cpu().numpy(), np.cumsum([len(rows) for rows in self.rows])[:-1])

@@ -8,6 +8,7 @@ import sympy
 import torch
 from torch import Tensor
 
+from solvers.compute.device import uploaded
 from solvers.loss.residual import Residual
 from solvers.model.frame import Frame, Inputs
 from solvers.network.jets import Jets
@@ -82,7 +83,7 @@ def chunks_of(
     """Chunks of about equal size, with at most `most` points. Rows of two points are never cut apart."""
 
     def tensor(values: Array) -> Tensor:
-        return torch.as_tensor(values, dtype=torch.float64, device=device)
+        return uploaded(values, device, torch.float64)
 
     chunks, total = [], max(1, sum(map(len, parts)))
     for run in _runs(parts, -(-total // -(-total // most))):
@@ -97,7 +98,7 @@ def chunks_of(
         inputs = frame.prepare(points, np.hstack([part.sides[:, span] for part, span, _ in run]), jets, dtype, device)
         weights = tensor(np.concatenate([part.weights[span] for part, span, _ in run]))
         rows = np.concatenate([owners for *_, owners in run])
-        owners = None if run[0][0].owners is None else torch.as_tensor(rows - rows[0], device=device)
+        owners = None if run[0][0].owners is None else uploaded(rows - rows[0], device)
         chunks.append(Chunk(inputs, segments, weights, slice(int(rows[0]), int(rows[-1]) + 1), owners))
     return chunks
 

@@ -12,6 +12,8 @@ import torch
 from torch import Tensor
 
 from solvers.compute import work
+from solvers.compute.device import CPU, uploaded
+from solvers.compute.memory import chunk_bytes
 from solvers.loss.chunks import Chunk, Segment, Summands, chunks_of
 from solvers.loss.links import Reach
 from solvers.model.constants import constant_entries, inferred_values
@@ -20,8 +22,6 @@ from solvers.model.piece import Piece
 from solvers.network.jets import jets_for
 from solvers.network.protocol import Network
 
-# Bytes in one layer's jets for one chunk: a CPU wants them in its cache, a GPU wants few launches.
-_CHUNK_BYTES = {"cpu": 3 << 19, "cuda": 1 << 28}
 _TRIALS_A_NODE = 2
 """Forward passes that finding a quadrature rule takes, about."""
 
@@ -60,13 +60,15 @@ class Sums:
         self.size, self._points = sum(part.rows for part in parts), sum(map(len, parts))
         wanted = [jet.orders for part in parts for jet in part.residual.jets.values()]
         self.jets, self._reads_fields = jets_for(wanted or [(0,) * len(frame.box)]), bool(wanted)
-        most = max(128, _CHUNK_BYTES[device.type] // (max(network.sizes) * len(self.jets) * dtype.itemsize))
+        point_bytes = max(network.sizes) * len(self.jets) * dtype.itemsize
+        most, most_on_cpu = (max(128, chunk_bytes(each) // point_bytes) for each in (device, CPU))
         self._chunks = chunks_of(frame, parts, most, self.jets, dtype, device)
         ends = zip(parts, accumulate(part.rows for part in parts), strict=True)
         self._combined = [slice(end - part.rows, end) for part, end in ends if part.owners is not None]
         self._links: dict[Segment, dict[sympy.Symbol, _Link]] = {}
         self.largest_chunk = max((len(chunk.weights) for chunk in self._chunks), default=0)
-        self.pass_cost = bool(wanted) * network.pass_cost(len(self.jets), self._points, len(self._chunks), dtype)
+        calls = -(-self._points // most_on_cpu) + bool(self._combined)
+        self.pass_cost = bool(wanted) * network.pass_cost(len(self.jets), self._points, calls, dtype)
         self.pass_cost += work.host_cost(0, 12 * len(parts))
         meter.add(work.host_cost(self._points * len(self.jets) * (network.sizes[0] + 2), 200 * len(parts)))
 
@@ -172,5 +174,5 @@ class Sums:
         ):
             sums = Sums(self.frame, self.network, [part], self.dtype, self.device, self.meter)
             self.meter.add(_TRIALS_A_NODE * sums.pass_cost + work.host_cost(20 * len(part), 400))
-            taken = slice(None) if picks is None else torch.as_tensor(picks, device=self.device)
-            yield symbol, _Link(sums, taken, torch.as_tensor(offset, device=self.device))
+            taken = slice(None) if picks is None else uploaded(picks, self.device)
+            yield symbol, _Link(sums, taken, uploaded(offset, self.device))

@@ -9,6 +9,7 @@ import sympy
 import torch
 from torch import Tensor
 
+from solvers.compute.device import uploaded
 from solvers.model.lift import OFFSET, face_value, lift
 from solvers.model.local import Box
 from solvers.model.singular.fronts import Front
@@ -129,7 +130,7 @@ class Frame:
         """`sides` is [switches, points]: 0 or 1."""
         # The network differentiates along axes mapped to [-1, 1], so that float32 holds any units.
         stretch = np.prod(self.half ** np.array(jets.orders), axis=1)[:, None]
-        features = torch.as_tensor(self._features(points, sides, jets, stretch), dtype=dtype, device=device)
+        features = uploaded(self._features(points, sides, jets, stretch), device, dtype)
         gains = np.array(self.scales)[:, None, None] / stretch
         if self.built_in:
             pairs = zip(self.lifts, self.offsets, strict=True)
@@ -143,8 +144,8 @@ class Frame:
         for jump in self.jumps:
             lifted = lifted + np.eye(len(gains))[jump.unknown, :, None, None] * jump.jets(self.problem, points, jets)
         owners = np.arange(len(sides) + 1).reshape(-1, 1, 1, 1) == sides.sum(0)
-        heads = torch.as_tensor(owners, dtype=dtype, device=device) if len(sides) else None
-        return Inputs(features, torch.as_tensor(lifted, device=device), torch.as_tensor(mixing, device=device), heads)
+        heads = uploaded(owners, device, dtype) if len(sides) else None
+        return Inputs(features, uploaded(lifted, device), uploaded(mixing, device), heads)
 
     def _features(self, points: Array, sides: Array, jets: Jets, stretch: Array) -> Array:
         features = np.zeros((len(self.feature_axes), len(jets), len(points)))

@@ -8,12 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from solvers.compute.device import uploaded
+from solvers.compute.memory import population_bytes
 from solvers.loss.loss import Loss
 from solvers.phases.protocol import Stage, Step
 
 DIRECTIONS = 30
 _GENERATIONS = 300
-_BATCH_ELEMENTS = {"cpu": 1 << 23, "cuda": 1 << 31}
 
 
 def principal_directions(updates: Iterable[Tensor], count: int) -> Tensor:
@@ -24,8 +25,8 @@ def principal_directions(updates: Iterable[Tensor], count: int) -> Tensor:
 def losses_of(loss: Loss, candidates: Tensor) -> Tensor:
     """The loss of each row of weights, in one batch where memory allows; infinite where it is not a number."""
     batch = loss.batch
-    each = 3 * batch.largest_chunk * len(batch.jets) * sum(loss.network.sizes)
-    groups = candidates.split(max(1, _BATCH_ELEMENTS[candidates.device.type] // each))
+    each = 24 * batch.largest_chunk * len(batch.jets) * sum(loss.network.sizes)
+    groups = candidates.split(max(1, population_bytes(candidates.device) // each))
     return torch.cat([batch.residuals(group).square().sum(-1) for group in groups]).nan_to_num(
         nan=np.inf, posinf=np.inf
     )
@@ -55,7 +56,7 @@ class Rescue:
         best, report = weights, stage.note("rescue", loss_before=start, loss_after=start, generations=0)
         for generation in range(1, _GENERATIONS + 1):
             asked = strategy.ask()
-            candidates = weights + weights.new_tensor(np.array(asked)) @ directions
+            candidates = weights + uploaded(np.array(asked), weights.device) @ directions
             values = losses_of(loss, candidates).tolist()
             strategy.tell(asked, np.minimum(values, 1e300).tolist())
             if min(values) < lowest:

@@ -46,12 +46,13 @@ class GaussNewton:
                 for index, row in enumerate(jacobian[constant_entries(problem)]):
                     row *= self.held is not None and index not in self.held
             system, shorten = DenseLeastSquares(jacobian, loss.meter), partial(shortened, problem, weights)
-            found = descend(loss.batch.residuals, system, weights, residuals, self.damping, shorten)
+            found = descend(loss.batch.residuals, system, weights, residuals, self.damping, loss.meter, shorten)
             del system
             weights, self.damping, failures = found.weights, found.damping, 0 if found.moved else failures + 1
             redraw = crowded or not found.moved or steps % _REDRAW_EVERY == 0
             if self.damping < _LEAST_DAMPING[loss.dtype] or not found.moved:
-                redraw |= loss.raise_precision()
+                if loss.raise_precision():
+                    redraw, failures = True, 0
                 self.damping = min(max(self.damping, _LEAST_DAMPING[loss.dtype]), 1.0)
             yield Step(weights, found.loss, redraw)
             if failures > 2:

@@ -47,7 +47,16 @@ class Start(NamedTuple):
 
 
 class Builder:
-    def __init__(self, problem: Problem, recipe: Recipe, sampler: Sampler, device: torch.device, meter: Meter) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        recipe: Recipe,
+        sampler: Sampler,
+        device: torch.device,
+        meter: Meter,
+        spare_float64: bool = False,
+    ) -> None:
+        self.spare_float64 = spare_float64
         self.problem, self.recipe, self.sampler, self.device, self.meter = problem, recipe, sampler, device, meter
         self._fronts = () if recipe.features == "plain" else fronts_of(problem)
         self._built_in = () if recipe.conditions == "soft" else built_in_conditions(problem)

@@ -66,7 +66,7 @@ def imitating(piece: Piece, points: Array, values: Array, meter: Meter) -> Piece
 
     weights, damping = piece.weights[: network.size], 1e-3
     for _ in range(_STEPS):
-        found = descend(misses, DenseLeastSquares(jacobian(weights), meter), weights, misses(weights), damping)
+        found = descend(misses, DenseLeastSquares(jacobian(weights), meter), weights, misses(weights), damping, meter)
         weights, damping = found.weights, max(found.damping, _LEAST_DAMPING)
         if not found.moved:
             break

@@ -36,7 +36,7 @@ def _levels(problem: Problem) -> list[sympy.Expr]:
     return [*(switch.level for switch in problem.switches), *tests, *teeth, *echoes(problem)]
 
 
-def _breaks(problem: Problem, time: int) -> tuple[float, ...]:
+def breaks_of(problem: Problem, time: int) -> tuple[float, ...]:
     """The times at which an equation jumps, and at which a short pulse in it or in a condition begins or ends."""
     axis = problem.axes[time]
     breaks = flips(_levels(problem), time, axis) + [each.place.fixed.get(time, axis.low) for each in problem.switches]
@@ -61,7 +61,7 @@ def march(trainer: Trainer, windows: list[Window]) -> list[Window]:
     problem, clock, time = trainer.problem, trainer.clock, trainer.problem.time
     assert time is not None
     axis, (*done, window) = problem.axes[time], windows
-    course = Course(axis.low, axis.high, _breaks(problem, time), len(problem.axes) > 1)
+    course = Course(axis.low, axis.high, breaks_of(problem, time), len(problem.axes) > 1)
     plan = Plan(*window.best.box[time], width=window.best.network.sizes[1], index=len(done))
     # A rough model of the whole range stands until marching has covered it anew.
     fallback: list[Window] = []

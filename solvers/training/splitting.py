@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
+import torch
 
 from solvers.cells.accuracy import accuracy_of
 from solvers.cells.basis import basis_for
@@ -47,7 +48,7 @@ def split_cells(trainer: Trainer, start: Model | None) -> Ending | None:
         status = splitting.run()
     except _OutOfBudget:
         status = "out of budget"
-    except Unsolvable:
+    except (Unsolvable, torch.OutOfMemoryError):
         status = "stalled"
     return splitting.ending(status) if status else None
 

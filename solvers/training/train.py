@@ -7,7 +7,7 @@ import torch
 
 from solvers.cells.plan import obstacle
 from solvers.compute.device import choose_device
-from solvers.compute.memory import freed_memory_kept
+from solvers.compute.memory import memory_planned
 from solvers.errors import InputError
 from solvers.model.model import Model
 from solvers.phases.choice import phase_for
@@ -63,7 +63,7 @@ def train(
         check_start(problem, start)
     if recipe.model == "cells" and (found := obstacle(problem)):
         raise InputError(f"cells cannot solve a problem with {found}", key="model", hint='Use "auto" or "network".')
-    with torch.inference_mode(), freed_memory_kept():
+    with torch.inference_mode(), memory_planned(as_on_cpu=budget.work is not None):
         trainer = Trainer(problem, recipe, budget, seed, choose_device(device), watch)
         model, ending = _trained(trainer, start)
     return Run(model, trainer.history, ending.status, trainer.clock.work, trainer.clock.seconds, ending.estimate)
@@ -92,7 +92,7 @@ def _trained(trainer: Trainer, start: Model | None) -> tuple[Model, Ending]:
 def _opened(trainer: Trainer) -> Window:
     """One window over the whole domain, after all the phases but the last."""
     *openings, last = phases = trainer.recipe.phases
-    window = trainer.window(trainer.start(trainer.recipe.width), near=bool(trainer.problem.guesses))
+    window = trainer.window(trainer.start(trainer.first_width), near=bool(trainer.problem.guesses))
     trainer.present([window])
     for phase in openings:
         if trainer.ended or window.diverged:

@@ -8,7 +8,9 @@ from typing import Any, Literal
 import numpy as np
 import torch
 
+from solvers.compute.card import slow_in_float64
 from solvers.compute.clock import Clock
+from solvers.compute.memory import within_memory
 from solvers.loss.sampling import Sampler
 from solvers.model.model import Model
 from solvers.phases.choice import phase_for
@@ -34,6 +36,8 @@ _EXPECTED_GAINS = (0.7, 0.7, 0.7, 0.4, 0.4, 0.4, 0.0)
 _LOST = 0.1
 _WORK_PER_VALIDATION = 20
 _RECORDS_A_DECADE = 400
+_WIDTH_ON_A_CARD, _WIDTH_ON_A_SLOW_CARD = 32, 16
+"""About where a step's arithmetic takes as long as its launches, so that a narrower network is no quicker."""
 
 
 class Trainer:
@@ -48,7 +52,20 @@ class Trainer:
 
     @cached_property
     def builder(self) -> Builder:
-        return Builder(self.problem, self.recipe, self.sampler, self.device, self.clock)
+        slow = self._suits_the_card and slow_in_float64(self.device)
+        return Builder(self.problem, self.recipe, self.sampler, self.device, self.clock, spare_float64=slow)
+
+    @property
+    def _suits_the_card(self) -> bool:
+        """Counted work must buy the same training on any device. Seconds need not."""
+        return self.device.type == "cuda" and self.clock.budget.work is None
+
+    @property
+    def first_width(self) -> int:
+        """The recipe's, unless that leaves the size to us and a GPU would idle."""
+        if not (self._suits_the_card and self.recipe.grow and self.recipe.width == Recipe().width):
+            return self.recipe.width
+        return _WIDTH_ON_A_SLOW_CARD if slow_in_float64(self.device) else _WIDTH_ON_A_CARD
 
     @property
     def ended(self) -> Literal["stopped", "out of budget"] | None:
@@ -104,7 +121,8 @@ class Trainer:
         before = windows[0].before
         pieces = [window.best for window in windows]
         most = affordable_directions(pieces, self.clock.work_left() / 2)
-        return estimate_error(pieces, self.sampler, self.clock, before.so_far if before else None, most=most)
+        earlier = before.so_far if before else None
+        return within_memory(lambda: estimate_error(pieces, self.sampler, self.clock, earlier, most=most))
 
     def fit(self, window: Window, steps: int | None = None, until: float = 1.0, shown_as: str = "") -> bool:
         """Run a window's phase for some steps, or until a share of the budget is used. False if the phase gave up."""

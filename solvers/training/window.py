@@ -7,6 +7,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
+from solvers.compute.memory import within_memory
 from solvers.loss.loss import Loss
 from solvers.loss.scaling import Balance
 from solvers.model.model import Model
@@ -15,6 +16,8 @@ from solvers.phases.protocol import Phase, Stage, Step
 from solvers.problem.algebra.symbols import Jet
 from solvers.problem.problem import Array
 from solvers.training.builder import Builder, Start
+
+_STALLED_SCORES, _GAIN = 2, 0.9
 
 
 class Window:
@@ -34,7 +37,7 @@ class Window:
         self.diverged = False
         self.updates: Sequence[Tensor] = ()
         """The latest changes that a gradient method made."""
-        self._plateau = False
+        self._plateau, self._scores_without_gain = False, 0
         precision = builder.recipe.precision
         self._prepare(torch.float64 if precision == "float64" or (precise and precision == "auto") else torch.float32)
 
@@ -57,11 +60,7 @@ class Window:
 
     def steps(self) -> Iterator[Step]:
         """The phase's steps, going on from where they were left. They end where the loss is no longer a number."""
-        self._running = self._running or self._run()
-        return self._running
-
-    def _run(self) -> Iterator[Step]:
-        for step in self._phase.steps(self.loss, self.weights, self._stage):
+        while step := within_memory(self._next, self._shrink):
             if not math.isfinite(step.loss):
                 self.diverged = True
                 break
@@ -72,17 +71,34 @@ class Window:
         # A phase that gave up starts afresh when asked again, since what is handed over may have changed.
         self._running = None
 
+    def _next(self) -> Step | None:
+        self._running = self._running or self._phase.steps(self.loss, self.weights, self._stage)
+        return next(self._running, None)
+
+    def _shrink(self) -> None:
+        """The phase starts again from where it is, on points in smaller chunks."""
+        self._stage.note("memory")
+        self._running = None
+        self.loss.redraw(self.weights)
+
     def offer(self, redraw: bool) -> None:
         """Score the current weights on fresh points, and keep them if they are the best yet."""
-        score = self.loss.score(self.weights)
+        score = within_memory(lambda: self.loss.score(self.weights))
         if redraw:
             self.loss.redraw(self.weights)
+        self._scores_without_gain = 0 if score < _GAIN * self.score else self._scores_without_gain + 1
+        self.loss.free_precision = self._may_raise_precision()
         if score < self.score:
             self.score, self.best = score, replace(self.best, weights=self.weights)
 
+    def _may_raise_precision(self) -> bool:
+        """Where float64 is dear, only once float32 has stopped gaining."""
+        worth_it = not self._builder.spare_float64 or self._scores_without_gain >= _STALLED_SCORES
+        return self._builder.recipe.precision == "auto" and worth_it
+
     def rescore(self) -> None:
         """For when the loss has changed under the weights: what the window before hands over, say."""
-        self.score = self.loss.score(self.best.weights)
+        self.score = within_memory(lambda: self.loss.score(self.best.weights))
         self.loss.redraw(self.best.weights)
 
     def widen(self, width: int) -> bool:
@@ -116,7 +132,7 @@ class Window:
             builder.sampler,
             builder.meter,
             self.before.field if self.before else None,
-            free_precision=builder.recipe.precision == "auto",
+            free_precision=self._may_raise_precision(),
         )
         self.weights, self._running = piece.weights, None
         self.rescore()

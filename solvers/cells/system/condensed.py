@@ -13,6 +13,7 @@ from solvers.cells.basis import unit_count
 from solvers.cells.system.sparse import BlockLeastSquares, Blocks, undamped_step
 from solvers.cells.system.window import Linearisation, Residuals
 from solvers.compute import work
+from solvers.compute.device import uploaded
 
 _DAMPINGS = (1e-16, 1e-14, 1e-12, 1e-9)
 """As shares of the mean of the Gram matrix's diagonal."""
@@ -39,9 +40,7 @@ class Condensed:
         exact = np.concatenate(
             [np.arange(units) < unit_count(degree - order, basis.axes) for order in window.laws.orders]
         )
-        self._exact, self._rest = (
-            torch.as_tensor(np.flatnonzero(each), device=basis.device) for each in (exact, ~exact)
-        )
+        self._exact, self._rest = (uploaded(np.flatnonzero(each), basis.device) for each in (exact, ~exact))
 
         count, free = len(self._exact), len(self._rest)
         directions, triangle = torch.linalg.qr(jacobian.index_select(1, self._exact).mT, mode="complete")

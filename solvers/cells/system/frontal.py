@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from solvers.cells.mesh.tree import Indices
+from solvers.compute.device import uploaded
 from solvers.compute.linalg import cholesky, lower_gram
 from solvers.problem.problem import Array
 
@@ -109,7 +110,7 @@ class Factor:
             count, own = front.stop - front.start + len(front.border), (front.stop - front.start) * width
             matrix = blocks.new_zeros(count * width, count * width)
             rows, columns, border = (
-                torch.as_tensor(each, device=blocks.device) for each in (front.rows, front.columns, front.border)
+                uploaded(each, blocks.device) for each in (front.rows, front.columns, front.border)
             )
             matrix.view(count, width, count, width)[rows, :, columns] = blocks[front.entries]
             matrix.diagonal()[:own] += shift

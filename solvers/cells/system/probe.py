@@ -11,6 +11,7 @@ from torch import Tensor
 from solvers.cells.basis import Basis
 from solvers.cells.mesh.parts import Parts
 from solvers.cells.mesh.tree import Indices
+from solvers.compute.device import uploaded
 from solvers.loss.residual import Residual
 from solvers.problem.algebra.symbols import axis_symbol, inferred_symbol
 from solvers.problem.problem import Array
@@ -35,7 +36,7 @@ class Probe:
         units: Tensor | None = None,
     ) -> None:
         """`points` is [groups, axes, points]; without `units` at them, they are the basis's own in each part."""
-        self.laws, self.basis, self.owners = laws, basis, torch.as_tensor(owners, device=basis.device)
+        self.laws, self.basis, self.owners = laws, basis, uploaded(owners, basis.device)
         self.jets = list(dict.fromkeys(jet for law in laws for jet in law.jets.values()))
         self.orders = np.array([jet.orders for jet in self.jets])
         self.stretch = basis.tensor(np.prod(parts.half[owners, None] ** -self.orders, axis=2))

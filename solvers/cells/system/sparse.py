@@ -11,6 +11,7 @@ from torch import Tensor
 from solvers.cells.mesh.tree import Indices
 from solvers.cells.system.frontal import Dissection, Factor
 from solvers.compute import work
+from solvers.compute.device import uploaded
 from solvers.compute.least_squares import LeastSquares
 
 _MOST_ITERATIONS = 40
@@ -30,7 +31,7 @@ class BlockLeastSquares:
         self._dissection, self._meter = dissection, meter
         self._width = width = blocks[0].jacobian.shape[-1] // blocks[0].owners.shape[1]
         self._jacobians = [each.jacobian for each in blocks]
-        self._owners = [torch.as_tensor(each.owners.ravel(), device=each.jacobian.device) for each in blocks]
+        self._owners = [uploaded(each.owners.ravel(), each.jacobian.device) for each in blocks]
         self._gram = self._jacobians[0].new_zeros(len(dissection.keys), width, width)
         for owners, jacobian in blocks:
             gram = (jacobian.mT @ jacobian).unflatten(1, (-1, width)).unflatten(-1, (-1, width))
@@ -38,7 +39,7 @@ class BlockLeastSquares:
                 rows, columns = dissection.rank[owners[:, left]], dissection.rank[owners[:, right]]
                 lower = np.flatnonzero(rows >= columns)
                 places = np.searchsorted(dissection.keys, columns[lower] * dissection.count + rows[lower])
-                places, lower = (torch.as_tensor(each, device=jacobian.device) for each in (places, lower))
+                places, lower = (uploaded(each, jacobian.device) for each in (places, lower))
                 self._gram.index_add_(0, places, gram[:, left, :, right].index_select(0, lower))
         self._trace = float(torch.stack([jacobian.norm() for jacobian in self._jacobians]).square().sum())
         self._entries = sum(jacobian.numel() for jacobian in self._jacobians)

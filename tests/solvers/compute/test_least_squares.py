@@ -42,7 +42,7 @@ def test_descent_with_it_follows_rosenbrocks_valley(solver):
     point, damping = torch.tensor([-1.2, 1.0], dtype=torch.float64), 1e-4
     for _ in range(12):
         system = solver(torch.autograd.functional.jacobian(residuals, point).T.contiguous(), Meter())
-        found = descend(residuals, system, point, residuals(point), damping)
+        found = descend(residuals, system, point, residuals(point), damping, Meter())
         point, damping = found.weights, found.damping
     assert point.tolist() == pytest.approx([1, 1], abs=1e-6)
 

@@ -100,7 +100,7 @@ def test_compact_lbfgs_equals_bfgs_on_the_pairs_that_it_keeps(count):
 
 
 def test_a_network_too_large_for_a_dense_method_gets_one_that_fits(monkeypatch):
-    monkeypatch.setitem(memory._BYTES, "cpu", 100_000)
+    monkeypatch.setattr(memory, "_DENSE", memory._DENSE._replace(on_cpu=100_000))
     loss, piece = fresh_loss(heat(), points=4000)
     step = next(GaussNewton().steps(loss, piece.weights, Stage()))
     assert 8 * loss.batch.size * len(piece.weights) <= 100_000 and step.redraw

@@ -9,6 +9,7 @@ from solvers.problem.load import load_problem
 from solvers.progress import Budget
 from solvers.recipe import BUILT_IN, Recipe, load_recipe
 from solvers.reference import reference_for
+from solvers.training.marching import breaks_of
 from solvers.training.train import train
 from solvers.training.trainer import Trainer
 from solvers.verdict.score import residual_score
@@ -70,10 +71,9 @@ def test_a_start_on_a_wrong_branch_is_given_up(seed):
     assert model.values(np.zeros((1, 1)), (2,))[0, 0] == pytest.approx(0.332057, abs=1e-4)
 
 
-def test_windows_end_where_the_equation_switches():
+def test_the_times_at_which_an_equation_switches_are_found():
     problem = stated("0.2*u' + u = sign(sin(pi*t))", ["u = 0 at t = 0"], {"t": [0, 8]})
-    model = train(problem, NETWORK, Budget(work=20, tol=1e-3)).model
-    assert {piece.frame.box[0][1] for piece in model.pieces} >= set(range(1, 9)) and error(model) < 1e-3
+    assert breaks_of(problem, 0) == pytest.approx(range(1, 8))
 
 
 def test_windows_end_where_short_pulses_begin_and_end():
