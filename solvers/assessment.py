@@ -37,13 +37,14 @@ def assessed(
 
 def unjudged(model: Model, *reasons: str) -> Result:
     """Every key of a result, with only what the model itself tells."""
+    eigenvalues = [_finite(mode.piece.constants[0]) for mode in model.modes]
     return {
         "format": FORMAT,
         "problem": model.problem.name,
         "trusted": False,
         **dict.fromkeys(["error_estimate", "error", "relative_l2", "reference", "reference_error"]),
         "reasons": list(reasons),
-        "inferred": {name: _finite(value) for name, value in model.inferred.items()},
+        "inferred": {name: eigenvalues or _finite(value) for name, value in model.inferred.items()},
         "standard_errors": {},
         "outputs": {},
         "notes": [],
@@ -78,9 +79,10 @@ def _judged(model: Model, seconds: float | None, estimate: "Estimate | None", ru
 
 
 def _outputs(model: Model, estimate: "Estimate | None") -> Result:
+    from solvers.outputs.by_mode import outputs_by_mode
     from solvers.outputs.outputs import outputs_of
 
-    return {"outputs": outputs_of(model, estimate), "reasons": []}
+    return {"outputs": outputs_by_mode(model) if model.modes else outputs_of(model, estimate), "reasons": []}
 
 
 def _scored(model: Model) -> Result:

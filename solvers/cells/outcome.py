@@ -13,10 +13,11 @@ from solvers.cells.modes import Examination, nudge
 from solvers.cells.system.condensed import Condensed
 from solvers.cells.system.misses import misses
 from solvers.cells.system.newton import BALANCE, Solved
+from solvers.cells.system.window import Residuals
 from solvers.problem.problem import Array
 
 DEGREES_LOWER = 2
-_LOOSER_BALANCE, _EXACT = 0.5, 1e-8
+LOOSER_BALANCE, _EXACT = 0.5, 1e-8
 _CHANGE = 1e-6
 
 
@@ -55,8 +56,7 @@ def outcome_of(
     """
     linear, weights = solved.solver.linear, solved.weights
     window, basis = linear.window, linear.window.basis
-    missed = misses(solved.solver, solved.residuals)
-    smaller = Condensed(linear, basis.degree - DEGREES_LOWER, BALANCE * _LOOSER_BALANCE)
+    smaller = Condensed(linear, basis.degree - DEGREES_LOWER, BALANCE * LOOSER_BALANCE)
     residuals = solved.residuals
     if earlier is not None:
         residuals = window.residuals(weights, earlier.weights + earlier.errors, constants)
@@ -64,8 +64,13 @@ def outcome_of(
     errors[..., : smaller.units] = 0
     errors += nudge(smaller, rng)
     errors += smaller.step(linear.moved(residuals, errors), _EXACT)
+    outcome = measured(solved.solver, solved.residuals, weights, errors, _slopes(solved, earlier, constants))
+    return outcome, Examination(solved.solver, smaller, solved.residuals)
 
-    volumes = window.volumes.sum(axis=1)
+
+def measured(solver: Condensed, residuals: Residuals, weights: Tensor, errors: Tensor, slopes: Tensor) -> Outcome:
+    window, missed = solver.linear.window, misses(solver, residuals)
+    basis, volumes = window.basis, window.volumes.sum(axis=1)
     shares = basis.tensor(window.volumes / volumes[:, None].clip(min=1e-300))[:, None]
     values = weights @ basis.values
     means = (values * shares).sum(2)
@@ -75,8 +80,7 @@ def outcome_of(
         ((errors @ basis.values).square() * shares).sum(2),
     )
     arrays = (each.cpu().numpy() for each in (missed.squares, missed.leaks, *moments))
-    outcome = Outcome(window.mesh.parts, weights, errors, _slopes(solved, earlier, constants), volumes, *arrays)
-    return outcome, Examination(solved.solver, smaller, solved.residuals)
+    return Outcome(window.mesh.parts, weights, errors, slopes, volumes, *arrays)
 
 
 def _slopes(solved: Solved, earlier: Outcome | None, constants: Sequence[float]) -> Tensor:

@@ -29,7 +29,7 @@ def obstacle(problem: Problem) -> str | None:
         ),
         "measurements in place of an equation or a condition": len(problem.equations) < len(problem.unknowns)
         or (problem.data is not None and not problem.inferred),
-        "constants that conditions fix": bool(problem.inferred) and problem.data is None,
+        "constants that conditions fix": any(not each.modes for each in problem.inferred) and problem.data is None,
     }
     return next((name for name, found in obstacles.items() if found), None)
 

@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
+from solvers.errors import InputError
 from solvers.model import stored
 from solvers.model.frame import sides_of
 from solvers.model.local import LocalModel
@@ -32,11 +33,31 @@ class Alternative:
 
 
 @dataclass(frozen=True)
+class Mode:
+    piece: LocalModel
+    """Its constant is the eigenvalue."""
+    error: float
+    imaginary: float
+    """The eigenvalue's estimated error, and its imaginary part."""
+    relative: float
+    """The largest estimated relative error of the eigenvalue and the fields."""
+
+
+@dataclass(frozen=True)
 class Model(Generic[Local]):
     pieces: tuple[Local, ...]
     alternatives: tuple[Alternative, ...] = ()
     stable: bool | None = None
     """Whether small disturbances of this steady state die away; None where that was not examined."""
+    modes: tuple[Mode, ...] = ()
+    """Of an eigenvalue problem, the lowest first. The model itself is then the first."""
+
+    def mode(self, number: float) -> "Model":
+        """One of the modes, counted from 1, as a model of its own."""
+        if number not in range(1, len(self.modes) + 1):
+            have = f"modes 1 to {len(self.modes)}" if self.modes else "no modes"
+            raise InputError(f"there is no mode {number:g}: the model has {have}", key="mode")
+        return Model((self.modes[int(number) - 1].piece,))
 
     @property
     def problem(self) -> Problem:
@@ -113,7 +134,8 @@ class Model(Generic[Local]):
 
     def to_bytes(self) -> bytes:
         facts = {"alternatives": list(map(asdict, self.alternatives)), "stable": self.stable}
-        return stored.to_bytes(self.pieces, facts)
+        modes = [[mode.error, mode.imaginary, mode.relative] for mode in self.modes]
+        return stored.to_bytes([mode.piece for mode in self.modes] or self.pieces, facts | {"modes": modes})
 
     @staticmethod
     def from_bytes(blob: bytes, file: object = None, code: Code | None = None) -> "Model":
@@ -121,4 +143,5 @@ class Model(Generic[Local]):
         with stored.damage_named(file):
             pieces, facts = stored.from_bytes(blob, code or {})
             alternatives = tuple(Alternative(**each) for each in facts.get("alternatives", ()))
-            return Model(pieces, alternatives, facts.get("stable"))
+            modes = tuple(Mode(piece, *each) for piece, each in zip(pieces, facts.get("modes", ()), strict=False))
+            return Model(pieces[:1] if modes else pieces, alternatives, facts.get("stable"), modes)

@@ -7,16 +7,18 @@ import numpy as np
 import torch
 
 from solvers.cells.accuracy import accuracy_of
-from solvers.cells.basis import basis_for
+from solvers.cells.basis import Basis, basis_for
 from solvers.cells.calibration import calibrated
 from solvers.cells.laws import Laws
 from solvers.cells.marking import marked
 from solvers.cells.mesh.layout import Layout, first_layout
 from solvers.cells.model import CellModel
+from solvers.cells.outcome import Outcome
 from solvers.cells.plan import degree_for, most_cells
 from solvers.cells.sweep import Sweeper, Swept
 from solvers.cells.system.condensed import Unsolvable
 from solvers.compute import work
+from solvers.compute.clock import Clock
 from solvers.loss.survey import survey
 from solvers.model.model import Model
 from solvers.progress import Status
@@ -37,7 +39,7 @@ _FLATTEST, _FLATTEST_BESIDE_OTHERS = 1e-7, 1e-3
 _ROUGHLY_RIGHT = 0.05
 
 
-class _OutOfBudget(Exception):
+class OutOfBudget(Exception):
     pass
 
 
@@ -46,7 +48,7 @@ def split_cells(trainer: Trainer, start: Model | None) -> Ending | None:
     splitting = _Splitting(trainer, start)
     try:
         status = splitting.run()
-    except _OutOfBudget:
+    except OutOfBudget:
         status = "out of budget"
     except (Unsolvable, torch.OutOfMemoryError):
         status = "stalled"
@@ -95,9 +97,11 @@ class _Splitting:
                 if error < _ROUNDING or (error < goal and _own_error(self._estimate()) < goal):
                     return "converged"
             trail.append((error if swept.finished else 1 / max(swept.reach, 1e-9), cells.accuracy.residual))
-            if _has_stalled(trail, steady=not laws.direction):
+            if has_stalled(trail, steady=not laws.direction):
                 return "stalled"
-            layout = self._refined(swept, clock.work - began)
+            layout = more_cells(
+                swept.layout, swept.outcome, laws, sweeper.basis, sweeper.scales, clock, clock.work - began
+            )
 
     def ending(self, status: Status) -> Ending | None:
         """Cells that have stalled, or have not caught up with the network before them, leave the rest to it."""
@@ -139,24 +143,26 @@ class _Splitting:
         self._trainer.clock.add(work.host_cost(0, 2000))
         return estimate_of_cells(self._model)
 
-    def _refined(self, swept: Swept, cost: float) -> Layout:
-        """As many more cells as pay, and as the budget and the memory can bear."""
-        layout, basis, clock = swept.layout, self._sweeper.basis, self._trainer.clock
-        affordable = (_SPARE * clock.work_left() / cost) ** (1 / _COST_POWER)
-        growth, scales = min(_MOST_GROWTH, affordable), np.where(self._laws.continuous, self._sweeper.scales, np.inf)
-        while growth > _LEAST_GROWTH:
-            most = max(2**basis.axes, (growth - 1) * len(swept.outcome.parts))
-            refined = layout.refined(*marked(layout, swept.outcome, basis, scales, most))
-            clock.add(work.host_cost(3000 * len(refined.tree.leaves), 1500))
-            grown = len(refined.tree.leaves) / len(layout.tree.leaves)
-            if grown <= affordable and refined.largest_window() <= self._most:
-                return refined
-            growth = 1 + (min(growth, grown) - 1) / 2
-        raise Unsolvable if affordable > _MOST_GROWTH else _OutOfBudget
-
     def _check(self) -> None:
         if self._trainer.clock.used() > (1 if self._model or self._alone else _FIRST_SHARE):
-            raise _OutOfBudget
+            raise OutOfBudget
+
+
+def more_cells(
+    layout: Layout, outcome: Outcome, laws: Laws, basis: Basis, scales: np.ndarray, clock: Clock, cost: float
+) -> Layout:
+    """As many more cells as pay, and as the budget and the memory can bear."""
+    affordable = (_SPARE * clock.work_left() / cost) ** (1 / _COST_POWER)
+    growth, scales = min(_MOST_GROWTH, affordable), np.where(laws.continuous, scales, np.inf)
+    while growth > _LEAST_GROWTH:
+        most = max(2**basis.axes, (growth - 1) * len(outcome.parts))
+        refined = layout.refined(*marked(layout, outcome, basis, scales, most))
+        clock.add(work.host_cost(3000 * len(refined.tree.leaves), 1500))
+        grown = len(refined.tree.leaves) / len(layout.tree.leaves)
+        if grown <= affordable and refined.largest_window() <= most_cells(laws, basis):
+            return refined
+        growth = 1 + (min(growth, grown) - 1) / 2
+    raise Unsolvable if affordable > _MOST_GROWTH else OutOfBudget
 
 
 def _scales(spreads: np.ndarray, guessed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -174,7 +180,7 @@ def _own_error(estimate: Estimate) -> float:
     return math.sqrt(max(0, estimate.relative**2 - 1.00001 * estimate.noise**2))
 
 
-def _has_stalled(trail: list[tuple[float, float]], steady: bool) -> bool:
+def has_stalled(trail: list[tuple[float, float]], steady: bool) -> bool:
     """Whether the error has stopped falling. While the residual still falls it may follow, unless it is far above."""
     if len(trail) <= _PATIENCE:
         return False

@@ -15,6 +15,7 @@ from solvers.problem.operator import Operator
 from solvers.problem.problem import Problem
 from solvers.progress import Budget, History, Status
 from solvers.recipe import Recipe
+from solvers.training.eigenmodes import lowest_modes
 from solvers.training.growth import Ending, refine
 from solvers.training.marching import can_march, march
 from solvers.training.multistart import Choice, multistart
@@ -72,6 +73,8 @@ def train(
 def _trained(trainer: Trainer, start: Model | None) -> tuple[Model, Ending]:
     """Cells where they can, and else the global network, which also goes first where it must choose a solution."""
     problem, recipe = trainer.problem, trainer.recipe
+    if any(each.modes for each in problem.inferred):
+        return lowest_modes(trainer)
     cells = recipe.may_use_cells and not obstacle(problem)
     ambiguous = bool(problem.inferred) or has_stability(problem)
     chooses = ambiguous and recipe.model != "cells" and len(Operator(problem).axes) == 1

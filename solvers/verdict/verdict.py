@@ -1,7 +1,7 @@
 """Whether an answer can be trusted, judged without any reference."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -15,7 +15,7 @@ from solvers.model.model import Model
 from solvers.problem.algebra.symbols import jets_in
 from solvers.problem.geometry.domain import domain_of
 from solvers.problem.problem import Array, Problem
-from solvers.verdict import advice, solutions
+from solvers.verdict import advice, of_modes, solutions
 from solvers.verdict.advice import Circumstances
 from solvers.verdict.estimate import affordable_directions, estimate_error
 from solvers.verdict.fronts import unresolved_front
@@ -38,8 +38,8 @@ class Verdict:
     """Why the answer is not trusted, the likeliest cause first, each with what to try; empty if it is."""
     notes: list[str]
     """What to know about the answer even if it is trusted."""
-    standard_errors: dict[str, float | None]
-    """None for a constant that nothing identifies."""
+    standard_errors: Mapping[str, float | list[float] | None]
+    """None for a constant that nothing identifies; for an eigenvalue, one for each mode."""
     covariance: dict[str, dict[str, float | None]] | None
     misfit: dict[str, dict[str, Any]] | None
     """By measured field: see `Misfit`."""
@@ -70,6 +70,11 @@ def judge(
 ) -> Verdict:
     """`seconds` is roughly what the judging may take. `estimate` is the model's final one, if training has made it."""
     estimate, run = estimate or final_estimate(model, work.Meter(), seconds or math.inf), run or Circumstances()
+    if model.modes:
+        error = min(1.0, max(mode.relative for mode in model.modes))
+        reasons = [*model.problem.doubts, *of_modes.reasons(model, run, _TRUSTED_ESTIMATE)]
+        errors = dict.fromkeys(model.inferred, [mode.error for mode in model.modes])
+        return Verdict(error, reasons, list(of_modes.notes(model)), errors, None, None, estimate)
     stable = model.stable if estimate.stable is None else estimate.stable
     estimate, names = replace(estimate, model=model, stable=stable), list(model.inferred)
     matrix = np.full((len(names),) * 2, np.nan) if estimate.covariance is None else estimate.covariance

@@ -6,7 +6,7 @@ would get wrong without showing it.
 
 from dataclasses import replace
 
-from solvers.problem.checks import counting, evolution, finite, independence, levels, modes, pending, reach, structure
+from solvers.problem.checks import counting, evolution, finite, independence, levels, modes, reach, structure
 from solvers.problem.checks.local import localised
 from solvers.problem.operator import Operator
 from solvers.problem.problem import Problem
@@ -22,6 +22,5 @@ def checked(problem: Problem) -> Problem:
     counting.check(operator)
     independence.check(operator)
     levels.check(operator)
-    pending.check(problem)
     doubts = [*finite.doubts(local), *reach.doubts(problem), *levels.doubts(operator), *evolution.doubts(operator)]
     return replace(problem, doubts=tuple(dict.fromkeys(doubts)))

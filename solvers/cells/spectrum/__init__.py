@@ -1,0 +1,1 @@
+"""The lowest modes of an eigenvalue problem, on cells."""
