@@ -73,7 +73,7 @@ def judge(
     if model.modes:
         error = min(1.0, max(mode.relative for mode in model.modes))
         reasons = [*model.problem.doubts, *of_modes.reasons(model, run, _TRUSTED_ESTIMATE)]
-        errors = dict.fromkeys(model.inferred, [mode.error for mode in model.modes])
+        errors = {name: [mode.error for mode in model.modes] for name in model.inferred}
         return Verdict(error, reasons, list(of_modes.notes(model)), errors, None, None, estimate)
     stable = model.stable if estimate.stable is None else estimate.stable
     estimate, names = replace(estimate, model=model, stable=stable), list(model.inferred)

@@ -31,7 +31,7 @@ class ShiftedInverse:
     def __init__(
         self, solver: Condensed, shift: float, scale: float, moving: Sequence[int], check_budget: Callable[[], None]
     ) -> None:
-        """`solver` has factorised A + shift B. `scale` is a typical eigenvalue, and only `moving` fields have a norm."""
+        """`solver` has factorised A + shift B. `scale` is a typical eigenvalue. Only `moving` fields have a norm."""
         window, scales = solver.linear.window, solver.linear.scales
         self.solver, self.shift, self._check, self._window = solver, shift, check_budget, window
         # So far off that the rounding of A is lost beside B.

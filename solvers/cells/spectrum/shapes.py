@@ -1,4 +1,4 @@
-"""From eigenvectors to the modes that are handed over: orthogonal where they coincide, normalised, with their errors."""
+"""From eigenvectors to modes: orthogonal where they coincide, normalised, and with their errors."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace

@@ -122,7 +122,8 @@ def _inferred(name: str, scope: Scope) -> Inferred:
             raise InputError("only an eigenvalue has modes", hint="Add eigenvalue = true.")
         if entry.guess is None and not entry.eigenvalue:
             raise InputError("it needs a guess", hint=f"Write {name} = {{ guess = 1 }}.")
-        guess = scope.number(entry.guess or "1")
+        # The checks try an eigenvalue at its guess, where a round number could cancel a term.
+        guess = 0.7390851 if entry.eigenvalue else scope.number(entry.guess or "")
         if entry.positive and guess <= 0:
             raise InputError("the guess for a positive constant must be positive")
     return Inferred(name, guess, entry.positive, (entry.modes or 1) * entry.eigenvalue)
