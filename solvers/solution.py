@@ -152,7 +152,7 @@ class Solution:
         if set(coordinates) != set(axes):
             raise InputError(f"the coordinates are {', '.join(axes)}, and {', '.join(coordinates) or 'none'} came")
         try:
-            columns = np.broadcast_arrays(*(np.asarray(coordinates[name], dtype=float) for name in axes))
+            columns = np.broadcast_arrays(*(_real(coordinates[name]) for name in axes))
         except (ValueError, TypeError) as error:
             raise InputError(f"the coordinates must be numbers, in shapes that broadcast: {error}") from None
         points = np.column_stack([column.ravel() for column in columns])
@@ -164,6 +164,12 @@ class Solution:
     def __repr__(self) -> str:
         verdict, estimate = "trusted" if self.trusted else "NOT trusted", self.result["error_estimate"]
         return f"<Solution of {self.model.problem.name}: {verdict}, estimated error {estimate or math.nan:.1e}>"
+
+
+def _real(values: ArrayLike) -> Array:
+    if np.asarray(values).dtype.kind in "cmM":  # numpy would make floats of complex numbers and of dates
+        raise TypeError(f"{np.asarray(values).dtype} is not a real number")
+    return np.asarray(values, dtype=float)
 
 
 def _by_name(names: Sequence[str], columns: Array, shape: Sequence[int]) -> Any:

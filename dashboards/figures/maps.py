@@ -153,7 +153,7 @@ def _colours(values: Sequence[Array], log: bool, spiked: bool = False) -> Scalar
     known = known if known.size else np.zeros(1)
     if log:
         high = np.quantile(known, 0.999) or known.max() or 1e-16  # one singular point must not take the whole scale
-        return ScalarMappable(LogNorm(high / 10**DECADES, high), "YlOrRd")
+        return ScalarMappable(LogNorm(np.clip(known.min(), high / 10**DECADES, high / 30), high), "YlGnBu")
     low, high = np.quantile(known, [0.005, 0.995] if spiked else [0, 1])
     slack = 0 if high - low > 1e-9 * abs(high) else 1e-3 * abs(high) or 1
     return ScalarMappable(Normalize(low - slack, high + slack), "viridis")

@@ -6,10 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from solvers.cells.basis import basis_for, units_at
+from solvers.cells.basis import units_at
 from solvers.cells.mesh.parts import NUDGE, REACHES, unpacked
 from solvers.cells.patchwork import FARTHEST, Patchwork
-from solvers.compute.device import CPU
 from solvers.problem.algebra.formula import Formulas
 from solvers.problem.algebra.symbols import axis_symbol
 
@@ -20,8 +19,8 @@ class CellModule(torch.nn.Module):
     def __init__(self, patchwork: Patchwork) -> None:
         super().__init__()
         parts, tree, outlines = patchwork.parts, patchwork.parts.tree, patchwork.outlines
-        basis, leaf = basis_for(patchwork.basis.degree, patchwork.basis.axes, CPU), tree.axis < 0
-        self._degree, self._depth, nodes = basis.degree, tree.depth, np.arange(len(leaf))
+        basis, leaf = patchwork.basis, tree.axis < 0
+        self._degree, self._depth, nodes = int(basis.exponents.max()), tree.depth, np.arange(len(leaf))
         self._levels = Formulas((switch.level for switch in outlines.problem.switches), torch)
         first = np.searchsorted(parts.cells, nodes)
         counts = np.searchsorted(parts.cells, nodes, side="right") - first

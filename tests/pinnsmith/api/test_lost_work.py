@@ -15,6 +15,7 @@ from tests.support.stating import text_of
 
 DECAY = text_of("u' = -u", "u = 1 at t = 0", "t", exact={"u": "exp(-t)"})
 SOLVE = ["solve", "decay.toml", "--out", "out", "--budget", "0.3", "--tol", "1e-4", "--threads", "1"]
+NETWORK = "--recipe", "network.toml"
 
 
 @pytest.fixture(autouse=True)
@@ -22,6 +23,7 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("pinnsmith.pages.solution.solution_page", lambda solution: "pictures")
     (tmp_path / "decay.toml").write_text(DECAY)
+    (tmp_path / "network.toml").write_text('model = "network"')
     return tmp_path
 
 
@@ -62,7 +64,7 @@ def send(number):
 )
 def test_training_that_is_cut_short_writes_its_best_model(at_step, folder, happen, cause, status):
     at_step(4, happen)
-    ended, solution = run(), pinnsmith.load("out")
+    ended, solution = run(*NETWORK), pinnsmith.load("out")
     assert ended.exit_code == 3 and cause in ended.stdout
     assert (solution.trusted, solution.result["status"], len(solution.history.records)) == (False, status, 4)
     assert solution(t=1) == pytest.approx(np.exp(-1), abs=0.1)
@@ -94,16 +96,17 @@ def test_a_page_that_is_cut_short_costs_only_the_pictures(monkeypatch, folder, h
 
 
 def test_python_gets_the_interrupt_back_with_the_model(at_step):
-    at_step(4, send(signal.SIGINT))
+    at_step(2, send(signal.SIGINT))
     with pytest.raises(KeyboardInterrupt) as raised:
-        pinnsmith.solve("decay.toml", budget=0.3)
+        pinnsmith.solve("plate", recipe={"model": "cells"}, budget=3)
     assert raised.value.solution.result["status"] == "interrupted"
+    assert raised.value.solution(x=0.3, y=0) == pytest.approx(373.15, abs=0.1)
 
 
 def test_an_interrupted_run_does_not_replace_a_trusted_answer(at_step):
     assert run().exit_code == 0
     at_step(2, send(signal.SIGINT))
-    assert "unfinished" in run("--overwrite").stdout
+    assert "unfinished" in run("--overwrite", *NETWORK).stdout
     assert pinnsmith.load("out").trusted and not pinnsmith.load("out/unfinished").trusted
 
 

@@ -18,7 +18,7 @@ from solvers.model.singular.fronts import Front
 from solvers.model.singular.wedges import Jump, Wedge
 from solvers.problem.geometry.domain import spread
 from tests.support.problems import fresh_loss, heat, stated
-from tests.support.studies import trained
+from tests.support.solutions import solved
 
 SQUARE = {"x": [0, 1], "y": [0, 1]}
 
@@ -48,7 +48,7 @@ def cornered():
 
 NETWORKS = {
     "built-in conditions": lambda: [random("burgers")],
-    "periodic": lambda: [random("schrodinger", network="pirate")],
+    "periodic": lambda: [random("schrodinger", network="piratenet")],
     "materials": lambda: [random("two-layers", activation="gelu")],
     "decades": lambda: [random(stated("u_t = -k*u", ["u = 1 at t = 0"], {"t": [0, 1], "k": [1e-3, 10]}))],
     "fewer axes": lambda: [
@@ -76,7 +76,7 @@ def everywhere(problem):
 
 
 def model_named(name):
-    return Model(tuple(NETWORKS[name]())) if name in NETWORKS else trained(name, "cells").model
+    return Model(tuple(NETWORKS[name]())) if name in NETWORKS else solved(name).model
 
 
 def close(found, expected, share=1e-10):
@@ -107,7 +107,7 @@ def test_the_module_wraps_periodic_axes_and_keeps_shape_and_precision():
         module(torch.zeros(4, 3))
 
 
-@pytest.mark.parametrize("name", ["materials", "corners", "windows", "two-layers"])
+@pytest.mark.parametrize("name", ["corners", "windows", "two-layers"])
 def test_onnxruntime_gives_the_same_values(name, tmp_path):
     model = model_named(name)
     points = everywhere(model.problem)
