@@ -13,6 +13,7 @@ from types import FrameType
 
 from solvers.errors import InputError
 
+_MANY_MODULES = 30
 _PASSWORD = re.compile(r"://[^/]*:.*@|(^|[\s?&;])password\s*=")
 
 
@@ -28,10 +29,24 @@ def exit_on_bad_input() -> Iterator[None]:
 def run_program(app: Callable[..., object], name: str) -> None:
     # The libraries make a million lasting objects. Sweeping them, as they load and again at exit, takes a second.
     gc.set_threshold(100_000, 50)
+    gc.callbacks.append(_sparing_imports())
     atexit.register(gc.freeze)
     with exit_on_bad_input():
         _refuse_stray_passwords(sys.argv[1:])
         app(prog_name=name)
+
+
+def _sparing_imports() -> Callable[[str, object], None]:
+    """Before a collection that follows many imports, set all objects aside as lasting."""
+    loaded = len(sys.modules)
+
+    def spare(phase: str, _: object) -> None:
+        nonlocal loaded
+        if phase == "start" and len(sys.modules) > loaded + _MANY_MODULES:
+            gc.freeze()
+        loaded = len(sys.modules)
+
+    return spare
 
 
 def _refuse_stray_passwords(words: list[str]) -> None:
