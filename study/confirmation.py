@@ -59,9 +59,8 @@ def describe_reruns(reruns: Candidate | None, own_error: float, score: str) -> s
     if reruns is None:
         return "not yet confirmed on fresh seeds"
     seeds = f"{len(reruns.errors)} fresh seeds ({reruns.low:.3g} to {reruns.high:.3g})"
-    objection = reruns.objection(own_error)
-    verdict = f"NOT borne out, since {objection}" if objection else "confirmed"
-    return f"{verdict}: median {score} {reruns.median:.3g} on {seeds}"
+    found, objection = f"median {score} {reruns.median:.3g} on {seeds}", reruns.objection(own_error)
+    return f"{found}, but {objection}" if objection else f"confirmed: {found}"
 
 
 def _key(trial: FrozenTrial, index: int) -> str:

@@ -1,6 +1,7 @@
 """Which of a worker's two devices trains a recipe sooner. Small networks are often faster on one core."""
 
 import math
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -11,6 +12,8 @@ from solvers.recipe import Recipe
 if TYPE_CHECKING:
     from solvers.problem.problem import Problem
 
+SHARE_VARIABLE = "PINNSMITH_GPU_SHARE"
+"""The part of a card that this worker holds."""
 _SHARE, _MOST_WORK = 0.03, 0.3
 
 
@@ -24,10 +27,11 @@ class DeviceRace:
     def choose(self, device: str, problem: "Problem", recipe: Recipe, budget: float) -> str:
         from solvers.compute.card import card_obstacle
 
+        if device == "cpu" or (device == "auto" and card_obstacle()):
+            return "cpu"
+        _keep_to_share()
         if device != "auto":
             return device
-        if card_obstacle():
-            return "cpu"
         return self.faster(recipe, lambda device: _pace(problem, recipe, min(_SHARE * budget, _MOST_WORK), device))
 
     def faster(self, recipe: Recipe, pace: Callable[[str], float]) -> str:
@@ -42,6 +46,14 @@ class DeviceRace:
             cpu_won, gpu_won = (cpu_won, size) if pace("cuda") < pace("cpu") else (size, gpu_won)
             self.bounds[kind] = cpu_won, gpu_won
         return "cuda" if size >= gpu_won else "cpu"
+
+
+def _keep_to_share() -> None:
+    """Training plans its memory from this, and cannot take that of the card's other workers."""
+    import torch
+
+    if share := os.environ.get(SHARE_VARIABLE):
+        torch.cuda.set_per_process_memory_fraction(float(share))
 
 
 def _pace(problem: "Problem", recipe: Recipe, work: float, device: str) -> float:

@@ -1,7 +1,7 @@
 """When a trial of a recipe is given up. All values are log10 of errors, so differences are decades."""
 
 from collections.abc import Mapping
-from statistics import median
+from statistics import median, quantiles
 
 import optuna
 from optuna.pruners import BasePruner
@@ -13,7 +13,7 @@ from study.store.records import STEPS
 _STARTUP_TRIALS = 5
 _LATEST_PRUNING = 7
 _MARGIN = 0.8
-"""How far a trial may trail the median at the start. It shrinks to nothing at the end of the budget."""
+"""How far a trial may trail the best third at the start. It shrinks to nothing at the end of the budget."""
 _MOMENTUM = 2
 """A trial is credited with its latest gain this many times more."""
 _STALL_STEPS, _STALL_GAIN = 2, 0.15
@@ -22,7 +22,7 @@ _FIRST_DESCENT = 40
 
 
 class _Pruner(BasePruner):
-    """A lenient median rule, since seeds alone move an error severalfold, and a rule for plateaus."""
+    """A lenient percentile rule, since seeds alone move an error severalfold, and a rule for plateaus."""
 
     def __init__(self, first_step: int) -> None:
         self.first_step = first_step
@@ -36,16 +36,17 @@ class _Pruner(BasePruner):
         if len(others) < _STARTUP_TRIALS:
             return False
         curve = [value for _, value in sorted(trial.intermediate_values.items())]
-        return _trails(curve, step, median(now for now, _ in others)) or _left_on_plateau(curve, others)
+        best_third = quantiles((now for now, _ in others), n=3, method="inclusive")[0]
+        return _trails(curve, step, best_third) or _left_on_plateau(curve, others)
 
 
-def _trails(curve: list[float], step: int, typical: float) -> bool:
+def _trails(curve: list[float], step: int, rivals: float) -> bool:
     gain = max(0, min(curve[:-1], default=curve[-1]) - curve[-1])
-    return min(curve) - _MARGIN * (1 - step / STEPS) - _MOMENTUM * gain > typical
+    return min(curve) - _MARGIN * (1 - step / STEPS) - _MOMENTUM * gain > rivals
 
 
 def _left_on_plateau(curve: list[float], others: list[tuple[float, float]]) -> bool:
-    """Where most trials stall, the median is the plateau. So a stalled trial is set against those that ended below it.
+    """Where most trials stall, the plateau is typical. So a stalled trial is set against those that ended below it.
 
     It is given up once most of them were already below it at the same step.
     """

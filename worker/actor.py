@@ -9,6 +9,7 @@ from typing import Any
 
 from ray import tune
 
+from study.devices import SHARE_VARIABLE
 from study.errors import DatabaseAway, ServiceError, UnfitCode, one_line
 from worker.loading import uncollected
 from worker.messages import Outcome
@@ -17,9 +18,11 @@ from worker.messages import Outcome
 class Worker(tune.Trainable):
     """The job runs in a thread, so that `step` keeps answering: silence means frozen or cut off."""
 
-    def setup(self, config: dict[str, Any], packed: bytes = b"", pulse: float = 1) -> None:
+    def setup(self, config: dict[str, Any], packed: bytes = b"", pulse: float = 1, share: float = 1) -> None:
         if (device := config["device"]) == "cpu":
             os.environ["CUDA_VISIBLE_DEVICES"] = ""  # Ray does not hide the cards from a worker that holds none
+        else:
+            os.environ[SHARE_VARIABLE] = str(share)
         # Unpickling loads libraries, which can silence a cold machine for long. Until `setup` ends, that is allowed.
         with uncollected():
             self.context = pickle.loads(packed)

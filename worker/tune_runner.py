@@ -48,7 +48,7 @@ def run_jobs(
 
     os.environ.update(_SETTINGS)
     source = _JobSource(jobs, closed, needs)
-    worker = tune.with_parameters(Worker, packed=context, pulse=grace / 10)
+    worker = tune.with_parameters(Worker, packed=context, pulse=grace / 10, share=needs.share)
     tune.Tuner(
         tune.with_resources(worker, resources),
         tune_config=tune.TuneConfig(

@@ -59,11 +59,11 @@ def test_the_full_spaces_presets_come_next_and_lie_within_its_ranges():
         ("hybrid", 3, 5, False),
     ],
 )
-def test_a_trial_is_pruned_only_well_behind_the_median_in_its_last_phase_and_while_that_saves_work(
+def test_a_trial_is_pruned_only_well_behind_the_best_third_in_its_last_phase_and_while_that_saves_work(
     recipe, step, behind, pruned
 ):
     study = optuna.create_study(pruner=pruner_for(BUILT_IN[recipe]))
-    for value in (-5, -4, -3, -2, -1):
+    for value in (-5, -4, -3, -2, -1.5, -1, -1):
         study.add_trial(optuna.trial.create_trial(value=value, intermediate_values={step: value}))
     trial = study.ask()
     trial.report(-3 + behind, step)

@@ -20,6 +20,7 @@ from pinnsmith.defaults import GRACE
 from pinnsmith.terminal.search import progress_display
 from solvers.exits import exit_on_bad_input
 from study.built_in_spaces import SPACES
+from study.devices import SHARE_VARIABLE
 from study.identity import ensure_study
 from study.objective import Result
 from study.plan import Plan, Timing
@@ -82,7 +83,7 @@ def tell_device(folder, worker, device):
     (Path(folder) / f"{os.getpid()}.began").touch()
     while len(list(Path(folder).glob("*.began"))) < 2:
         time.sleep(0.1)
-    return device, os.environ["CUDA_VISIBLE_DEVICES"]
+    return device, os.environ["CUDA_VISIBLE_DEVICES"], os.environ.get(SHARE_VARIABLE, "")
 
 
 def plan_for(url, objective, trials, grace=GRACE):

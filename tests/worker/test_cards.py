@@ -8,7 +8,7 @@ import torch
 
 from solvers.compute.card import card_obstacle
 from solvers.recipe import Recipe
-from study.devices import DeviceRace
+from study.devices import SHARE_VARIABLE, DeviceRace
 from tests.support.harness import PINNSMITH
 from tests.support.postgres import free_port
 from worker.cards import WorkerResources, gpu_share
@@ -42,7 +42,7 @@ def test_a_card_that_torch_cannot_use_is_refused_and_cores_work_beside_a_full_ca
     run.wait()
     refusal, devices = run.out.read_text().splitlines()
     assert f"cannot be used: {card_obstacle()}" in refusal
-    assert devices == str([("auto", "0"), ("cpu", "")])
+    assert devices == str([("auto", "0", "1"), ("cpu", "", "")])
 
 
 def test_a_card_without_a_kernel_is_known_by_trying_one(monkeypatch):
@@ -79,6 +79,14 @@ def test_a_trial_goes_to_the_card_only_where_that_is_faster_and_few_are_timed():
 
     assert [chosen(width) for width in (10, 40, 8, 64, 30, 32)] == ["cpu", "cuda", "cpu", "cuda", "cuda", "cuda"]
     assert set(timed) == {10, 40, 30}
+
+
+def test_a_worker_keeps_to_its_share_of_the_cards_memory(monkeypatch):
+    held = []
+    monkeypatch.setenv(SHARE_VARIABLE, "0.25")
+    monkeypatch.setattr(torch.cuda, "set_per_process_memory_fraction", held.append)
+    assert [DeviceRace().choose(device, None, Recipe(), 1) for device in ("cpu", "cuda")] == ["cpu", "cuda"]
+    assert held == [0.25]
 
 
 @pytest.mark.parametrize(
