@@ -51,6 +51,12 @@ class Pencil:
         masses = [partial(each.residual, _EIGENVALUE) for each in (*self.problem.equations, *self.problem.conditions)]
         return sorted({jet.unknown for jet in jets_in(*masses).values()})
 
+    @property
+    def paired(self) -> bool:
+        """Whether all unknowns are complex. Then i times a mode is one too, and real fields have each mode twice."""
+        names = self.stated.unknowns
+        return names == tuple(part + name[3:] for name in names[::2] for part in ("re_", "im_"))
+
     def of_waves(self, wavenumber: float) -> np.ndarray:
         """The μ of plane waves, with the coefficients frozen at many points. None where only conditions hold μ."""
         problem, found = self.problem, []

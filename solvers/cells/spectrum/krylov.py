@@ -24,7 +24,7 @@ class Pairs:
     vectors: Tensor
     """[pairs, parts, unknowns, units]"""
     residuals: Array
-    """As shares of the vectors."""
+    """As shares of the vectors, times how sensitive each pair is where the problem is not symmetric."""
 
 
 class ShiftedInverse:
@@ -42,9 +42,11 @@ class ShiftedInverse:
     def __call__(self, weights: Tensor, tolerance: float) -> Tensor:
         """A mode comes back divided by its eigenvalue's distance from the shift."""
         self._check()
-        image = self.solver.step(
-            [each / self._far for each in self._window.residuals(weights, None, [self._far])], tolerance
-        )
+        sources = [each / self._far for each in self._window.residuals(weights, None, [self._far])]
+        image = self.solver.step(sources, tolerance)
+        # Fourth derivatives on small cells lose many digits in the factor, which a second step wins back.
+        if max(self._window.laws.orders) > 2:
+            image += self.solver.step(self.solver.linear.moved(sources, image), 1e-3)
         if not image.sum().isfinite():
             raise Unsolvable
         return image
@@ -85,10 +87,11 @@ class Subspace:
             order = np.argsort(-np.abs(inverses), kind="stable")
             order = order[np.abs(inverses[order]) > _INFINITE * np.abs(inverses).max()]
             inverses, mixes = inverses[order], np.where(inverses.imag < 0, mixes.imag, mixes.real)[:, order]
-            mixes, count = basis.new_tensor(mixes / np.linalg.norm(mixes, axis=0)), min(len(goals), len(order))
+            mixes, count = mixes / np.linalg.norm(mixes, axis=0), min(len(goals), len(order))
+            sensitivity, mixes = np.linalg.norm(np.linalg.pinv(mixes)[:count], axis=1), basis.new_tensor(mixes)
             vectors, shape = mixes[:, :count].T @ images, self._basis[0].shape
             left = (vectors - (projected @ mixes[:, :count]).T @ basis).unflatten(1, shape)
-            residuals = np.array([self._norm(each) for each in left]) / np.abs(inverses[:count])
+            residuals = sensitivity * [self._norm(each) for each in left] / np.abs(inverses[:count])
             if rounds and len(basis) > 2 * (kept := max(_FEWEST_KEPT, 2 * count)):
                 turn = torch.linalg.qr(mixes[:, :kept])[0].T
                 self._basis, self._duals, self._images = (

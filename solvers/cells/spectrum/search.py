@@ -96,7 +96,8 @@ class Search:
     def _sizes(self, window: Window, vectors: Sequence[Tensor]) -> Array:
         volumes = window.basis.tensor(window.volumes / window.volumes.sum())[:, None]
         squares = [((each @ window.basis.values).square() * volumes).sum((0, 2)).cpu().numpy() for each in vectors]
-        return np.sqrt(np.mean(squares, axis=0))
+        means = np.mean(squares, axis=0)
+        return np.sqrt(means.reshape(-1, 2).mean(axis=1).repeat(2) if self._pencil.paired else means)
 
     def _ordered(self, pairs: Pairs) -> Pairs:
         keys = self.direction * pairs.values.real if self.direction else np.abs(pairs.values)

@@ -20,7 +20,7 @@ from solvers.problem.integrals.evaluator import Evaluator
 from solvers.problem.integrals.sites import Sites
 from solvers.problem.nonlocals import Aggregate
 from solvers.problem.pencil import Pencil
-from solvers.problem.problem import Array, Problem
+from solvers.problem.problem import Array
 
 _APART, _ROUNDING, _INDEPENDENT = 3.0, 1e-13, 0.3
 _FAINT, _NEAR_ZERO = 1e-2, 1e-2
@@ -37,22 +37,18 @@ class Shape:
     scales: Array
     relative: float
     """The worst relative error of its eigenvalue and its fields."""
+    crowding: float
+    """How many times larger than the iteration's residual the error is that it leaves."""
 
 
-def is_complex(problem: Problem) -> bool:
-    """Then i times a mode is one too, and the real fields have each eigenvalue twice."""
-    names = problem.unknowns
-    return names == tuple(part + name[3:] for name in names[::2] for part in ("re_", "im_"))
-
-
-def shapes_of(found: Found, scales: Array) -> list[Shape]:
+def shapes_of(found: Found, scales: Array, paired: bool) -> list[Shape]:
     pairs, check, solver = found.pairs, found.check, found.inverse.solver
     window, distances = solver.linear.window, np.abs(pairs.values - found.inverse.shift)
     others = np.resize(check.values, len(pairs.values))
     changes = np.abs(pairs.values.real - others.real) + _ROUNDING * np.abs(pairs.values).max()
     doubts = changes + np.abs(pairs.values.imag) + pairs.residuals * distances
-    shapes, twins = [], _twins(pairs.values.real, np.minimum(doubts, 1e-3 * distances) + np.abs(pairs.values.imag))
-    for index, weights in _orthogonal(found, twins):
+    shapes, twins = [], _twins(pairs.values.real, np.minimum(doubts, 1e-3 * distances), paired)
+    for index, weights in _orthogonal(found, twins, paired):
         # Any mix of modes that coincide is one too, so only what lies outside all of them is an error.
         near = torch.stack([check.vectors[each] for each in np.flatnonzero(twins[index]) % len(check.vectors)])
         duals = torch.stack([found.inverse.dual(each) for each in near]).flatten(1)
@@ -61,16 +57,16 @@ def shapes_of(found: Found, scales: Array) -> list[Shape]:
         residuals = window.residuals(weights, None, [value.real])
         outcome = measured(solver, residuals, weights, errors, weights.new_zeros(len(weights), 0, *weights.shape[1:]))
         accuracy = accuracy_of(outcome, window.laws, window.basis, solver.linear.scales)
-        gap = np.abs(pairs.values - value)[~twins[index]].min(initial=distances[index])
+        crowding = distances[index] / np.abs(pairs.values - value)[~twins[index]].min(initial=distances[index])
         sizes = np.sqrt(outcome.volumes @ (outcome.means**2 + outcome.variances) / outcome.volumes.sum())
         sizes = np.maximum(sizes, _FAINT * scales * (sizes / scales).max())
-        accuracy = replace(accuracy, errors=accuracy.errors + pairs.residuals[index] * distances[index] / gap * sizes)
+        accuracy = replace(accuracy, errors=accuracy.errors + pairs.residuals[index] * crowding * sizes)
         of_fields = float((accuracy.errors / sizes).max())
         # The two sizes of network may agree on an eigenvalue by chance, and then their fields still differ.
         error = max(1, 2 * accuracy.gain) * changes[index] + (pairs.residuals[index] + of_fields**2) * distances[index]
         error += min(abs(value.imag), error)
         of_value = error / max(abs(value), _NEAR_ZERO * distances[index])
-        shapes.append(Shape(value, float(error), outcome, accuracy, sizes, float(max(of_fields, of_value))))
+        shapes.append(Shape(value, float(error), outcome, accuracy, sizes, float(max(of_fields, of_value)), crowding))
     return shapes
 
 
@@ -79,7 +75,11 @@ def modes_of(pencil: Pencil, shapes: Sequence[Shape], cells: Patchwork, exactly:
     problem, modes, moving = pencil.stated, [], pencil.moving
     volume = np.prod([high - low for low, high in problem.box])
     for shape in shapes:
-        outcome, accuracy, solution = shape.outcome, shape.accuracy, replace(cells, weights=shape.outcome.weights)
+        outcome, accuracy, solution = (
+            shape.outcome,
+            shape.accuracy,
+            replace(cells, parts=shape.outcome.parts, weights=shape.outcome.weights),
+        )
         square, doubt = volume * outcome.volumes @ (outcome.means**2 + outcome.variances)[:, moving].sum(axis=1), 0.0
         if exactly:
             square, doubt = _integral_of_squares(solution, moving, shape.relative)
@@ -93,22 +93,21 @@ def modes_of(pencil: Pencil, shapes: Sequence[Shape], cells: Patchwork, exactly:
     return tuple(modes)
 
 
-def _twins(values: Array, doubts: Array) -> np.ndarray:
-    """[pairs, pairs]: which eigenvalues cannot be told apart."""
-    groups = np.cumsum(
-        np.r_[0, np.abs(np.diff(values)) > _APART * np.minimum(doubts[1:] + doubts[:-1], 4 * doubts[:-1])]
-    )
+def _twins(values: Array, doubts: Array, paired: bool) -> np.ndarray:
+    """[pairs, pairs]: which eigenvalues cannot be told apart. A rough spare must not blur its better neighbour."""
+    apart = np.abs(np.diff(values)) > _APART * np.minimum(doubts[1:] + doubts[:-1], 4 * doubts[:-1])
+    apart[::2] &= not paired
+    groups = np.cumsum(np.r_[0, apart])
     return groups[:, None] == groups
 
 
-def _orthogonal(found: Found, twins: np.ndarray) -> Iterator[tuple[int, Tensor]]:
+def _orthogonal(found: Found, twins: np.ndarray, paired: bool) -> Iterator[tuple[int, Tensor]]:
     def without(vector: Tensor, others: Sequence[Tensor]) -> tuple[Tensor, float]:
         for other in others:
             vector = vector - (found.inverse.dual(other) * vector).sum() * other
         size = float((found.inverse.dual(vector) * vector).sum().sqrt())
         return vector / size, size
 
-    paired = is_complex(found.inverse.solver.linear.window.laws.problem)
     done: dict[int, Tensor] = {}
     kept: dict[int, list[Tensor]] = {}
     for index in found.wanted:

@@ -8,7 +8,6 @@ import pytest
 from solvers.errors import InputError
 from solvers.problem.algebra.probe import evaluate, evaluate_in
 from solvers.problem.algebra.symbols import jets_in, switch_symbol
-from solvers.problem.checks import pending
 from solvers.problem.describe import in_words
 from solvers.problem.geometry.domain import spread
 from solvers.problem.load import expression_of
@@ -18,11 +17,6 @@ RIM = "u = 0 on boundary"
 FLOW = "dot(U, grad(U)) + grad(p) = lap(U); div(U) = 0"
 PLANAR = {"axes": "x y", "unknowns": "u v", "define": {"U": "[u, v]"}}
 FLUID = PLANAR | {"unknowns": "u v p"}
-
-
-@pytest.fixture(autouse=True)
-def only_reading(monkeypatch):
-    monkeypatch.setattr(pending, "check", lambda _: None)
 
 
 def assert_same(short, long):
