@@ -27,6 +27,8 @@ class Accuracy:
     residual: float
     singular: dict[int, list[float]]
     """For a field that grows without bound at a point, that point."""
+    imbalance: float = 0.0
+    """The size of a source that no solution can take up, beside that of the equations' terms."""
 
 
 def accuracy_of(outcome: Outcome, laws: Laws, basis: Basis, scales: Array) -> Accuracy:

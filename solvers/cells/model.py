@@ -67,6 +67,7 @@ class CellModel:
         parts, accuracy = self.solution.parts, self.accuracy
         fields = {"box": self.box, "constants": self.constants, "degree": self.solution.basis.degree}
         fields |= {"gain": accuracy.gain, "residual": accuracy.residual, "singular": list(accuracy.singular.items())}
+        fields["imbalance"] = accuracy.imbalance
         tensors = {"weights": self.solution.weights, "errors": self.errors.float(), "slopes": self.slopes}
         arrays = {name: getattr(parts.tree, name) for name in _TREE} | {name: getattr(parts, name) for name in _PARTS}
         arrays |= {"spreads": accuracy.spreads, "error_sizes": accuracy.errors, "scales": self.scales}
@@ -82,6 +83,7 @@ class CellModel:
         accuracy = Accuracy(
             arrays["spreads"], arrays["error_sizes"], fields["gain"], fields["residual"], dict(fields["singular"])
         )
+        accuracy = replace(accuracy, imbalance=fields.get("imbalance", 0.0))
         box = tuple((low, high) for low, high in fields["box"])
         solution = Patchwork(Outlines(problem), parts, basis, weights)
         return cls(solution, box, tuple(fields["constants"]), errors, slopes, accuracy, arrays["scales"])

@@ -1,6 +1,5 @@
 """Training on cells: solve, estimate the error, split the cells that hold it, and solve again."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -27,6 +26,7 @@ from solvers.training.resuming import imitation_of
 from solvers.training.trainer import Trainer
 from solvers.verdict.of_cells import estimate_of_cells
 from solvers.verdict.record import Estimate
+from solvers.verdict.solutions import has_spare_condition
 from solvers.verdict.stability import has_stability
 from solvers.verdict.verdict import TRUSTED_ERROR, stopping_estimate
 
@@ -36,7 +36,7 @@ _MOST_GROWTH, _LEAST_GROWTH, _COST_POWER = 2.5, 1.04, 1.35
 _ROUNDING = 1e-12
 _PATIENCE, _GAIN, _AMPLIFIED = 4, 0.7, 1e5
 _FLATTEST, _FLATTEST_BESIDE_OTHERS = 1e-7, 1e-3
-_ROUGHLY_RIGHT = 0.05
+_ROUGHLY_RIGHT, _SAME_IMBALANCE = 0.05, 0.2
 
 
 class OutOfBudget(Exception):
@@ -72,6 +72,7 @@ class _Splitting:
         )
         self._most, self._examined = most_cells(self._laws, basis), bool(self._laws.direction)
         self._stable = self._network.stable if self._network else None
+        self._pinned = has_spare_condition(problem)
         self._model: Model | None = None
 
     def run(self) -> Status | None:
@@ -87,6 +88,7 @@ class _Splitting:
             # Large matrices need not outlive their pass.
             swept, error = replace(swept, examination=None), float((cells.accuracy.errors / sweeper.scales).max())
             if swept.finished:
+                earlier = self._model.pieces[0].accuracy.imbalance if self._model else 0.0
                 self._model = Model((cells,), self._network.alternatives if self._network else (), self._stable)
                 trainer.report("cells", cells.accuracy.residual**2, self._model)
                 if trainer.ended:
@@ -94,7 +96,10 @@ class _Splitting:
                 if error < _ROUGHLY_RIGHT and self._needs_a_search():
                     return None
                 goal = stopping_estimate(clock.budget.tol or 0)
-                if error < _ROUNDING or (error < goal and _own_error(self._estimate()) < goal):
+                if imbalance := cells.accuracy.imbalance:
+                    if abs(earlier / imbalance - 1) < _SAME_IMBALANCE:
+                        return "stalled"
+                elif error < _ROUNDING or (error < goal and self._estimate().own_error < goal):
                     return "converged"
             trail.append((error if swept.finished else 1 / max(swept.reach, 1e-9), cells.accuracy.residual))
             if has_stalled(trail, steady=not laws.direction):
@@ -109,7 +114,11 @@ class _Splitting:
             return None
         estimate = self._estimate()
         doubtful = status == "stalled" or (status == "out of budget" and self._network)
-        if doubtful and not self._alone and not _own_error(estimate) < stopping_estimate(TRUSTED_ERROR):
+        if (
+            doubtful
+            and not (self._alone or estimate.conflict)
+            and not estimate.own_error < stopping_estimate(TRUSTED_ERROR)
+        ):
             return None
         return Ending(status, estimate)
 
@@ -119,11 +128,13 @@ class _Splitting:
         sweeper.scales, typical = _scales(accuracy.spreads, self._guessed)
         if swept.finished and not self._examined and (accuracy.errors < _ROUGHLY_RIGHT * sweeper.scales).all():
             assert swept.examination is not None
-            self._examined = not swept.examination.resonates()
+            self._examined = not swept.examination.resonates(self._pinned)
             if not self._examined:
                 accuracy = replace(accuracy, errors=typical)
             elif self._stable is None and has_stability(problem):
                 self._stable = swept.examination.is_stable(sweeper.rng)
+        if swept.finished and swept.examination and self._pinned:
+            accuracy = replace(accuracy, imbalance=swept.examination.imbalance())
         solution = sweeper.patchwork(outcome)
         return CellModel(solution, problem.box, sweeper.constants, outcome.errors, outcome.slopes, accuracy, typical)
 
@@ -173,11 +184,6 @@ def _scales(spreads: np.ndarray, guessed: np.ndarray) -> tuple[np.ndarray, np.nd
         return guessed, guessed
     least = guessed * ratio * _FLATTEST_BESIDE_OTHERS
     return np.maximum(spreads, least), np.where(spreads < least, guessed * ratio, spreads)
-
-
-def _own_error(estimate: Estimate) -> float:
-    """Without what noise in the measurements causes, which no more cells would lower."""
-    return math.sqrt(max(0, estimate.relative**2 - 1.00001 * estimate.noise**2))
 
 
 def has_stalled(trail: list[tuple[float, float]], steady: bool) -> bool:

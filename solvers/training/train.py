@@ -20,10 +20,12 @@ from solvers.training.growth import Ending, refine
 from solvers.training.marching import can_march, march
 from solvers.training.multistart import Choice, multistart
 from solvers.training.resuming import check_start, resumed
+from solvers.training.smoothing import smooth_fit
 from solvers.training.splitting import split_cells
 from solvers.training.trainer import Trainer, Watch
 from solvers.training.window import Window
 from solvers.verdict.estimate import Estimate
+from solvers.verdict.smoothness import free_fields
 from solvers.verdict.stability import has_stability
 
 DEFAULT_SECONDS = 50.0
@@ -82,6 +84,9 @@ def _trained(trainer: Trainer, start: Model | None) -> tuple[Model, Ending]:
         return trainer.model(), ending
     windows, choice = resumed(trainer, start, can_march(problem)) if start else [_opened(trainer)], None
     trainer.present(windows)
+    smoothing = free_fields(problem) and windows[0].method == "gauss-newton" and not windows[0].diverged
+    if smoothing and (ending := smooth_fit(trainer, windows[0])):
+        return trainer.model(), ending
     if not (trainer.ended or windows[0].diverged):
         trainer.note("phase", method=recipe.phases[-1].method)
         windows, choice = _covered(trainer, windows, start is not None)

@@ -5,6 +5,7 @@ is solved on fresh points, among the functions that a change of the weights can 
 """
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -107,7 +108,19 @@ class ErrorEquation:
         self._revive()
         self.measured = torch.arange(len(self.residuals), device=device) >= len(self.residuals) - len(self.measured_at)
         """Which rows are measurements: the last. `measured_at` has their rows and columns in the problem's data."""
+        self.physical = ~self.measured
+        """Which are equations and conditions. Any others stand first, and belong to a prior."""
         self.system = self.factorised(self.jacobian) if undefined <= _UNDEFINED_SHARE else None
+
+    def with_prior(self, residuals: Tensor, jacobian: Tensor) -> "ErrorEquation":
+        other, no = copy(self), self.measured.new_zeros(len(residuals))
+        other.residuals, other.jacobian = (
+            torch.cat([residuals, self.residuals]),
+            torch.cat([jacobian, self.jacobian], 1),
+        )
+        other.measured, other.physical = torch.cat([no, self.measured]), torch.cat([no, self.physical])
+        other.system = self.factorised(other.jacobian)
+        return other
 
     def draw(self) -> tuple[list[Rows], float]:
         """Fresh rows, and the largest share of a term's place on which its residual is not finite."""
@@ -136,7 +149,8 @@ class ErrorEquation:
 
     def by_term(self, values: Tensor) -> Iterator[tuple[Rows, Array, Tensor]]:
         """Each term's rows and weights, with a view of its part of `values`."""
-        return zip(self.rows, self.row_weights, values.split([len(rows) for rows in self.rows]), strict=True)
+        counts = [len(rows) for rows in self.rows]
+        return zip(self.rows, self.row_weights, values[-sum(counts) :].split(counts), strict=True)
 
     def left_of(self, right: Tensor) -> Tensor:
         """What the best change of the weights leaves of some residuals."""
@@ -149,7 +163,7 @@ class ErrorEquation:
             return Corrections(self.tangents, right.new_zeros(len(self.jacobian), right.shape[1]), np.inf)
         changes = self.system.step(right)
         left = right[:, 0] + self.system.apply(changes[:, 0])
-        return Corrections(self.tangents, changes, left[~self.measured].norm().item())
+        return Corrections(self.tangents, changes, left[self.physical].norm().item())
 
     def small_culprit(self) -> Array | None:
         """A point of a small feature or part of the boundary, if such things hold most of the residual."""

@@ -20,6 +20,7 @@ from solvers.verdict.error_equation import MOST_DIRECTIONS, Corrections, ErrorEq
 from solvers.verdict.inference import Inference
 from solvers.verdict.null_spaces import conflict_in, freedom_of
 from solvers.verdict.record import Estimate
+from solvers.verdict.smoothness import smoothed
 from solvers.verdict.stability import mode_of
 
 _SHUFFLES = 12
@@ -47,11 +48,12 @@ def estimate_error(
     estimate = Estimate(Model(tuple(pieces)), partial(_samples, windows, meter), 0 * scales, scales, 0.0)
     for piece in pieces:
         equation = ErrorEquation(piece, before, sampler, meter, most, solver)
-        right = _disturbances(equation, estimate.samples if windows else None)
-        if equation.system is not None and (problem.inferred or problem.data is not None):
-            estimate, corrections = _with_inference(estimate, equation, right)
+        whole, prior = smoothed(equation)
+        right = _disturbances(whole, estimate.samples if windows else None)
+        if whole.system is not None and (problem.inferred or problem.data is not None):
+            estimate, corrections = _with_inference(estimate, whole, right, prior.noise if prior else 0.0)
         else:
-            corrections = equation.corrections(right)
+            corrections = whole.corrections(right)
         if thorough and equation.system is not None:
             if not windows:
                 mode = mode_of(equation)
@@ -89,16 +91,18 @@ def _disturbances(equation: ErrorEquation, carried: Fields | None) -> Tensor:
     """
     residuals = equation.residuals[:, None]
     signs = residuals.new_tensor(equation.rng.choice([-1, 1], (len(residuals), _SHUFFLES)) / _SHUFFLES**0.5)
-    right = torch.cat([residuals, residuals * signs * ~equation.measured[:, None]], 1)
+    right = torch.cat([residuals, residuals * signs * equation.physical[:, None]], 1)
     for rows, weights, part in equation.by_term(right):
         if carried:
             part += part.new_tensor(weights[:, None] * rows.term.inherited(rows, equation.piece, carried))
     return right
 
 
-def _with_inference(estimate: Estimate, equation: ErrorEquation, right: Tensor) -> tuple[Estimate, Corrections]:
+def _with_inference(
+    estimate: Estimate, equation: ErrorEquation, right: Tensor, prior_noise: float
+) -> tuple[Estimate, Corrections]:
     inference = Inference(equation)
-    more = inference.disturbances()
+    more = inference.disturbances(prior_noise)
     corrections = equation.corrections(torch.cat([right, more.own, more.noise], 1))
     entries = corrections.changes[len(corrections.changes) - len(inference.slopes) :]
     samples = entries.cpu().numpy() * inference.slopes[:, None]

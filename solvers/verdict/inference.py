@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from solvers.loss.scaling import DATA_WEIGHT
@@ -41,20 +42,21 @@ class Inference:
         self._influence = equation.system.apply(columns).cpu().numpy() * self.slopes
         """[rows, constants]: how much each residual moves each constant."""
         self._sizes = np.maximum(np.abs(piece.constants), self.slopes)
-        self._measured = equation.measured.cpu().numpy()
+        self._measured, self._physical = equation.measured.cpu().numpy(), equation.physical.cpu().numpy()
         inverses = (columns * entries).sum(0).cpu().numpy()
         self._responses = self._influence * self._sizes / (self.slopes**2 * inverses)
         """What a change of each constant by its own size leaves in the residuals, once all else has followed it."""
 
-    def disturbances(self) -> Disturbances:
-        equation, measured, count = self._equation, self._measured, len(self.slopes)
+    def disturbances(self, prior_noise: float) -> Disturbances:
+        """What a prior leaves open counts as noise of this size in its rows."""
+        equation, measured, physical, count = self._equation, self._measured, self._physical, len(self.slopes)
         left = equation.left_of(equation.residuals).cpu().numpy()
         own = np.zeros_like(self._influence)
-        own[~measured] = np.linalg.qr(self._influence[~measured])[0] * _ABSORBED * np.linalg.norm(left[~measured])
+        own[physical] = np.linalg.qr(self._influence[physical])[0] * _ABSORBED * np.linalg.norm(left[physical])
         if not measured.any():
             return Disturbances(self._tensor(own), self._tensor(own[:, :0]), np.zeros((count, count)), {})
 
-        weights = np.concatenate(equation.row_weights)[measured]
+        weights = np.concatenate(equation.row_weights)[-len(equation.measured_at) :]
         rows, unknowns = equation.measured_at.T
         noise = noise_of(equation.piece.problem, Fit(rows, unknowns, left[measured], weights, self._follow))
         # The directions of noise that move the constants are taken exactly, and the others at random.
@@ -62,11 +64,15 @@ class Inference:
         others = equation.rng.choice([-1, 1], (len(rows), _NOISE_SAMPLES)) / _NOISE_SAMPLES**0.5
         samples = np.c_[exact, others - exact @ (exact.T @ others)] * noise.deviations[:, None]
         digits = self._influence[measured] * noise.rounding[:, None]
-        return Disturbances(self._tensor(own), self._at_measurements(samples), digits.T @ digits, noise.misfits)
+        disturbed = self._at_measurements(samples)
+        if prior_noise:
+            signs = equation.rng.choice([-1, 1], (len(measured), _NOISE_SAMPLES)) * ~(measured | physical)[:, None]
+            disturbed = torch.cat([disturbed, self._tensor(signs * prior_noise / _NOISE_SAMPLES**0.5)], 1)
+        return Disturbances(self._tensor(own), disturbed, digits.T @ digits, noise.misfits)
 
     def identified(self, covariance: Array) -> Array:
         """The covariance, with NaN for each constant that neither the measurements nor a spare condition fixes."""
-        physical, measured = (np.linalg.norm(self._responses[at], axis=0) for at in (~self._measured, self._measured))
+        physical, measured = (np.linalg.norm(self._responses[at], axis=0) for at in (self._physical, self._measured))
         known = (measured > _LEAST_RESPONSE * DATA_WEIGHT) & (covariance.diagonal() < self._sizes**2)
         known |= physical > _LEAST_PHYSICAL_RESPONSE
         return np.where(np.outer(known, known), covariance, np.nan)

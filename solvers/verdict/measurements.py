@@ -1,27 +1,26 @@
 """What the misses of a fit say about the errors in its measurements: how large they are, and whether they are noise."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import combinations_with_replacement, islice
+from statistics import NormalDist
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import ndimage, special
-from scipy.spatial import KDTree
 
+from solvers.loss.outliers import among_similar, outlying
 from solvers.problem.geometry.domain import domain_of
 from solvers.problem.problem import Array, Problem, Samples
 
 _PROBES = 64
-_NEIGHBOURS = 21
 _PATTERN_COUNTS = (1, 2, 4, 8, 16, 32)
 _SIGNIFICANCE = 0.004
 # The fit absorbs the part of a systematic error that looks like a change of the constants, often the larger part.
 _UNSEEN = 2.0
 _ABSORBED = 0.03
-_OUTLYING, _WORTH_NAMING = 6.0, 0.01
-_TWO_SIGMAS = float(special.ndtr(2))
+_TWO_SIGMAS = NormalDist().cdf(2)
 
 
 @dataclass(frozen=True)
@@ -52,6 +51,8 @@ class Misfit:
     """Against the stated standard deviations, if there are any."""
     outliers: list[str]
     """Where measurements lie far from the fit while their neighbours do not."""
+    left_out: list[int] = field(default_factory=list)
+    """The rows of the data, counted from 0, of such outliers that the fit has ignored. No other figure counts them."""
 
 
 @dataclass(frozen=True)
@@ -100,10 +101,9 @@ class _Field:
             return nothing, last_digits * self.weights / 12**0.5, misfit
 
         # Few misses tell the noise only roughly. Student's factor keeps two standard errors as likely to cover.
-        student, chi_square = special.stdtrit(max(1, self.spare), _TWO_SIGMAS) / 2, None
+        student, chi_square = scipy.special.stdtrit(max(1, self.spare), _TWO_SIGMAS) / 2, None
         if self.stated is None:
-            # Noise often grows with the signal, so it is taken from the measurements of similar size.
-            variances = self._among_similar(ndimage.uniform_filter1d, self.misses**2) * count / self.spare
+            variances = among_similar(scipy.ndimage.uniform_filter1d, self.misses**2, self.fitted) * count / self.spare
             deviations = student * np.sqrt(variances.clip(0))
         else:
             chi_square = float(np.sum((self.misses / self.stated) ** 2) / self.spare)
@@ -123,12 +123,12 @@ class _Field:
         for count in (count for count in _PATTERN_COUNTS if count <= min(len(along), self.spare / 2)):
             inside, rest = along[:count].sum(), self.spare - count
             outside = max(square - inside, np.finfo(float).tiny)
-            if special.fdtrc(count, rest, inside / count * rest / outside) < _SIGNIFICANCE:
+            if scipy.special.fdtrc(count, rest, inside / count * rest / outside) < _SIGNIFICANCE:
                 strongest, total = max(strongest, inside / count), inside - outside * count / rest
         # Patterns finer than those still show in the misses that neighbours share.
         if len(self.misses) > 2 * _PATTERN_COUNTS[-1]:
             unit = self.points / self.domain.length
-            shared = self.misses[KDTree(unit).query(unit, k=2)[1]].prod(1).sum()
+            shared = self.misses[scipy.spatial.KDTree(unit).query(unit, k=2)[1]].prod(1).sum()
             if shared > 4 * square / len(unit) ** 0.5:
                 strongest, total = max(strongest, shared / _PATTERN_COUNTS[-1]), max(total, shared)
         return strongest, total
@@ -152,12 +152,8 @@ class _Field:
         return kept
 
     def _outliers(self) -> list[str]:
-        sizes = np.abs(self.misses)
-        usual = np.maximum(self._among_similar(ndimage.median_filter, sizes), np.median(sizes)) / special.ndtri(0.75)
-        usual = usual if self.stated is None else np.maximum(usual, self.stated)
-        far = (sizes > _OUTLYING * usual) & (sizes / self.weights > _WORTH_NAMING * self.fitted.std())
-        return [self.domain.label(point) for point in self.points[far]] if self.spare > 5 else []
-
-    def _among_similar(self, smooth: Callable[[Array, int], Array], sizes: Array) -> Array:
-        order = np.argsort(self.fitted)
-        return smooth(sizes[order], min(_NEIGHBOURS, 2 * len(sizes)))[np.argsort(order)]
+        if self.spare <= 5:
+            return []
+        unit = 1.0 if self.stated is None else self.stated
+        far = outlying(self.misses / unit, self.weights / unit, self.fitted, self.stated is not None)
+        return [self.domain.label(point) for point in self.points[far]]

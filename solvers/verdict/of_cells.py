@@ -11,13 +11,14 @@ from solvers.cells.laws import Laws
 from solvers.cells.model import CellModel
 from solvers.model.model import Model
 from solvers.problem.algebra.symbols import Jet
-from solvers.problem.problem import Array
+from solvers.problem.problem import Array, Problem
 from solvers.verdict.measurements import Fit, noise_of
-from solvers.verdict.record import Estimate
+from solvers.verdict.record import Conflict, Estimate
 
 # The verdict's own points could miss a thin place that holds the error, so most of its size goes by the cells' sums.
 _SAMPLED = 0.8
 _LEAST_RESPONSE = 1e-4
+_MOST_NAMED = 6
 
 
 def estimate_of_cells(model: Model[CellModel]) -> Estimate:
@@ -28,9 +29,8 @@ def estimate_of_cells(model: Model[CellModel]) -> Estimate:
         def at(points: Array, jet: Jet) -> Array:
             return cells.with_weights(samples[:, :, jet.unknown]).at(points, [jet.orders])[:, 0].T.cpu().numpy()
 
-        return Estimate(
-            model, at, _SAMPLED * accuracy.errors, cells.scales, accuracy.residual, singular=accuracy.singular
-        )
+        found = Estimate(model, at, _SAMPLED * accuracy.errors, cells.scales, accuracy.residual)
+        return replace(found, singular=accuracy.singular, conflict=_conflict(model.problem, accuracy.imbalance))
 
     if (data := model.problem.data) is None:
         return estimate(samples)
@@ -50,13 +50,24 @@ def estimate_of_cells(model: Model[CellModel]) -> Estimate:
         relative.diagonal() < 1
     )
     moved = torch.einsum("pcfu,ck->pkfu", cells.slopes, cells.solution.basis.tensor(moves))
+    ignored = np.isfinite(data.values) & np.isnan(compared.squares)
     return replace(
         estimate(torch.cat([samples, moved], 1)),
         noise_samples=noisy.shape[1],
         constant_samples=np.c_[0 * sizes, moves] * sizes[:, None],
         covariance=np.where(np.outer(known, known), relative * np.outer(sizes, sizes), np.nan),
-        misfits=noise.misfits,
+        misfits={
+            name: replace(misfit, left_out=np.flatnonzero(ignored[:, model.problem.unknowns.index(name)]).tolist())
+            for name, misfit in noise.misfits.items()
+        },
     )
+
+
+def _conflict(problem: Problem, imbalance: float) -> Conflict | None:
+    """It lies between the equations and the conditions that hold on more than a point."""
+    wide = (each for each in problem.conditions if each.place.dimension >= len(problem.axes) - 1)
+    texts = tuple(dict.fromkeys(each.text for each in (*problem.equations, *wide)))
+    return Conflict(texts[:_MOST_NAMED], imbalance) if imbalance else None
 
 
 def _responses(jacobian: Array) -> Array:

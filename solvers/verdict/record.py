@@ -1,5 +1,6 @@
 """What a linearisation of the problem tells of an answer, in a form that any kind of model can fill in."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -91,6 +92,11 @@ class Estimate:
         """The relative error of the worst field that noise in the measurements causes alone."""
         samples = self._overall[1][..., ::-1][..., : self.noise_samples]
         return float((np.sqrt(np.square(samples).sum(-1).mean(-1)) / self.spreads).max())
+
+    @property
+    def own_error(self) -> float:
+        """Without what noise in the measurements causes, which no more training would lower."""
+        return math.sqrt(max(0, self.relative**2 - 1.00001 * self.noise**2))
 
     @cached_property
     def spreads(self) -> Array:

@@ -24,7 +24,7 @@ def none_or_endless(estimate: Estimate, run: Circumstances) -> str | None:
     """
     problem, freedom, conflict = estimate.model.problem, estimate.freedom, estimate.conflict
     check = run.command(problem, "check")
-    if conflict and (freedom or _has_spare_condition(problem)):
+    if conflict and (freedom or has_spare_condition(problem)):
         if not freedom:
             cause = "A condition is one too many, or the sources do not balance what leaves through the boundary."
         elif freedom.endless:
@@ -32,7 +32,7 @@ def none_or_endless(estimate: Estimate, run: Circumstances) -> str | None:
         else:
             cause = "It is at a critical load." if is_nonlinear(problem) else "It is driven at a resonance."
         return (
-            f"The problem has no solution: {listed(map(repr, conflict.texts))} cannot be met, and a miss of "
+            f"The problem has no solution: {listed(map(repr, conflict.texts))} cannot all be met, and a miss of "
             f"{conflict.size:.1e} of the terms' size always remains. {cause} Change the statement, then run {check}."
         )
     if not freedom or (is_nonlinear(problem) and estimate.residual > _SOLVED and problem.data is None):
@@ -109,10 +109,11 @@ def listed(words: Iterable[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def _has_spare_condition(problem: Problem) -> bool:
+def has_spare_condition(problem: Problem) -> bool:
     """A pin, or more conditions on an ordinary differential equation than its order and its constants take."""
     operator = Operator(problem)
     if len(operator.axes) > 1:
         return any(each.place.dimension < len(problem.axes) - 1 for each in problem.conditions)
     order = degree(operator.entries, lambda entry: sum(entry.jet.orders))
-    return len(problem.conditions) > order + len(problem.inferred)
+    closed = any(problem.axes[axis].periodic for axis in operator.axes)
+    return len(problem.conditions) > order * (not closed) + len(problem.inferred) * (problem.data is None)

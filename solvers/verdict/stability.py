@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from solvers.compute.arnoldi import slowest
 from solvers.compute.work import Meter
 from solvers.loss.residual import compiled
 from solvers.loss.sampling import Sampler
@@ -20,9 +21,6 @@ from solvers.model.piece import Piece
 from solvers.problem.algebra.symbols import Jet, nonlocals_in
 from solvers.problem.problem import Array, Problem
 from solvers.verdict.error_equation import Corrections, ErrorEquation
-
-_STEPS = 20
-_CONVERGED, _FARTHEST = 0.1, 100.0
 
 
 @dataclass(frozen=True)
@@ -61,7 +59,6 @@ def slowest_mode(piece: Piece, sampler: Sampler, meter: Meter) -> Mode | None:
 
 
 def mode_of(equation: ErrorEquation) -> Mode | None:
-    """Arnoldi's iteration on the inverse of the linearised problem, which finds the eigenvalues nearest to zero."""
     piece, system = equation.piece, equation.system
     if system is None or not has_stability(piece.problem):
         return None
@@ -78,29 +75,14 @@ def mode_of(equation: ErrorEquation) -> Mode | None:
     if not seen or len(dict(seen)) < len({term for _, term in seen}) or not masses.sum().isfinite():
         return None
 
-    basis, changes, hessenberg = [], [], np.zeros((_STEPS + 1, _STEPS))
-    shape = fields @ system.step(masses * masses.new_tensor(equation.rng.standard_normal(len(masses))))
-    for step in range(_STEPS):
-        basis.append(shape / shape.norm())
-        changes.append(-system.step(masses * basis[-1]))
-        shape, along = _orthogonal(fields @ changes[-1], torch.stack(basis))
-        hessenberg[: step + 2, step] = [*along.tolist(), shape.norm().item()]
-    if not np.isfinite(hessenberg).all():
+    def change(shape: Tensor) -> Tensor:
+        return -system.step(masses * shape)
+
+    mode = slowest(lambda shape: fields @ change(shape), masses.new_tensor(equation.rng.standard_normal(len(masses))))
+    if mode is None:
         return None
-    inverses, vectors = np.linalg.eig(hessenberg[:-1])
-    sizes = np.abs(inverses)
-    found = (hessenberg[-1, -1] * np.abs(vectors[-1]) < _CONVERGED * sizes) & (sizes * _FARTHEST > sizes.max())
-    growing = found & (inverses.real > 0) & (np.abs(inverses.imag) < _CONVERGED * sizes)
-    slowest = np.argmax(sizes * growing if growing.any() else sizes)
-    change = torch.stack(changes, 1) @ masses.new_tensor(vectors[:, slowest].real / sizes[slowest])
-    return Mode(not growing.any(), Corrections(equation.tangents, change[:, None], 0.0), equation.meter)
-
-
-def _orthogonal(shape: Tensor, basis: Tensor) -> tuple[Tensor, Tensor]:
-    """What is left of a shape beside an orthonormal basis, and its parts along that. Twice is enough for rounding."""
-    along = basis @ shape
-    along = along + basis @ (shape - along @ basis)
-    return shape - along @ basis, along
+    changes = change(mode.shape / mode.time)[:, None]
+    return Mode(not mode.grows, Corrections(equation.tangents, changes, 0.0), equation.meter)
 
 
 def _diffusion(piece: Piece, rows: Rows) -> tuple[int, Array] | None:

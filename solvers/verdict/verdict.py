@@ -21,6 +21,7 @@ from solvers.verdict.estimate import affordable_directions, estimate_error
 from solvers.verdict.fronts import unresolved_front
 from solvers.verdict.of_cells import estimate_of_cells
 from solvers.verdict.record import Estimate
+from solvers.verdict.tables import beyond_tables
 from solvers.verdict.twins import alike, twin_constants
 
 TRUSTED_ERROR = 0.01
@@ -103,6 +104,7 @@ def _reasons(estimate: Estimate, unidentified: list[str], run: Circumstances) ->
     if not unidentified and (reason := solutions.none_or_endless(estimate, run)):
         return [reason]
     causes = [*_of_measurements(estimate, unidentified, run), *solutions.unwanted(estimate, run)]
+    causes += beyond_tables(estimate) if problem.limits and model.coverage == 1 else ()
     point = unresolved_front(model, estimate.spreads)
     if point is not None and (estimate.relative < _TRUSTED_ESTIMATE or advice.blow_up(model) is None):
         causes.append(_front(problem, point, run))
@@ -174,6 +176,9 @@ def _notes(estimate: Estimate) -> Iterator[str]:
             yield f"The misses of {name} are {factor:.1f} times the stated sigma, and the standard errors follow them."
         if misfit.outliers and estimate.relative < _TRUSTED_ESTIMATE:
             yield _outlying(name, misfit.outliers)
+        if misfit.left_out and problem.data is not None:
+            places = [domain_of(problem).label(point) for point in problem.data.points[misfit.left_out]]
+            yield f"{_outlying(name, places)} The fit leaves them out."
 
 
 def _outlying(name: str, places: list[str]) -> str:
