@@ -1,16 +1,17 @@
 """How right the verdict is on generated problems with known answers.
 
-python -m benchmarks.generated [--first 10000] [--mixed 300] [--inverse 100]
+python -m benchmarks.generated [--first 10000] [--mixed 300] [--inverse 100] [--model auto|network]
 
 It runs in one process, and resumes from benchmarks/results/generated.jsonl. Delete that file to measure afresh.
 """
 
 import argparse
 from collections import Counter
+from itertools import product
 
 import numpy as np
 
-from benchmarks.generated.runs import Draw
+from benchmarks.generated.runs import MODELS, Draw
 from benchmarks.runs import Results, Row
 from solvers.compute.device import limited_threads
 from solvers.verdict.verdict import TRUSTED_ERROR
@@ -34,7 +35,11 @@ def summarise_trust(rows: list[Row]) -> None:
     print(f"Largest error of a trusted run: {max((row['error'] for row in known if row['trusted']), default=0):.2%}")
     ratios = [row["estimate"] / row["error"] for row in bands["Error from 0.3% to 10%"]]
     print("Estimate over error from 0.3% to 10%; least, median:", np.percentile(ratios or [np.nan], [0, 50]).round(2))
+    outputs = np.abs([each for row in solved for each in row["outputs"]])
+    print(f"Outputs within three times their estimate: {np.sum(outputs <= 3)} of {len(outputs)}")
+    print("Answers by model:", dict(Counter(row["model"] for row in solved)))
     judging, training = (sum(row[key] for row in solved) for key in ("judging", "training"))
+    print(f"The verdict's CPU seconds for a unit of budget: {judging / sum(row['work'] for row in solved):.2f}")
     print(f"CPU seconds: {training:.0f} for training, {judging:.0f} for the verdict ({judging / training:.0%} of that)")
 
 
@@ -54,14 +59,17 @@ def main() -> None:
     parser.add_argument("--first", type=int, default=10_000, help="the first seed")
     parser.add_argument("--mixed", type=int, default=300)
     parser.add_argument("--inverse", type=int, default=100)
+    parser.add_argument("--model", nargs="+", choices=MODELS, default=MODELS)
     options, results = parser.parse_args(), Results("generated")
-    for suite, summarise in {"mixed": summarise_trust, "inverse": summarise_coverage}.items():
+    suites = {"mixed": summarise_trust, "inverse": summarise_coverage}
+    for model, (suite, summarise) in product(options.model, suites.items()):
         rows = []
         for seed in range(options.first, options.first + getattr(options, suite)):
-            found = results.matching(suite=suite, seed=seed)
+            key = {"suite": suite, "asked": model, "seed": seed}
             with limited_threads(1):
-                rows += found or [results.add({"suite": suite, "seed": seed} | Draw.of(suite, seed).outcome())]
+                rows += results.matching(**key) or [results.add(key | Draw.of(suite, model, seed).outcome())]
         if rows:
+            print(f"\n{suite}, model = {model}")
             summarise(rows)
 
 

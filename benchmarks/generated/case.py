@@ -32,11 +32,16 @@ class Case:
     measurements: dict[str, Array] | None = None
     inferred: dict[str, float] = field(default_factory=dict)
     """The true values."""
+    tables: dict[str, dict[str, Array]] = field(default_factory=dict)
+    outputs: dict[str, float] = field(default_factory=dict)
+    """The true value of each expression."""
 
     def stated(self) -> Problem:
         fields = {"unknowns": self.unknowns.split(), "domain": self.domain} | self.more
         fields |= {"equations": self.equations.split("; "), "conditions": self.conditions.split("; ")}
-        files = {}
+        files = {f"{name}.csv": pd.DataFrame(table).to_csv(index=False) for name, table in self.tables.items()}
+        fields["tables"] = {name: f"{name}.csv" for name in self.tables}
+        fields["outputs"] = {f"result{index}": text for index, text in enumerate(self.outputs)}
         if self.measurements:
             fields["data"], files["data.csv"] = "data.csv", pd.DataFrame(self.measurements).to_csv(index=False)
         return parse_problem(Source("generated", tomli_w.dumps(fields), files))
