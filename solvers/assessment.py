@@ -93,7 +93,7 @@ def _scored(model: Model) -> Result:
         return {"reasons": []}
     predicted = model.values(reference.samples.points)
     error = reference.error(predicted)
-    too_large = f"The error against the reference ({reference.kind}) is {error:.1%}."
+    too_large = f"The error against the reference ({reference.kind}) is {f'{error:.1%}' if error < 1 else 'over 100%'}."
     return {
         "error": _finite(error),
         "relative_l2": _finite(reference.relative_l2(predicted)),

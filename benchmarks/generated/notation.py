@@ -63,7 +63,9 @@ def delay(rng: Generator) -> Case:
         f"u' = -{rate * lags / time}*u(t - {time / lags})",
         f"u = {size} at t = 0",
         {"t": [0, time]},
-        lambda t: size * (1 + ((-rate * np.maximum(0, t * lags / time - steps + 1)) ** steps / factorial(steps)).sum(0)),
+        lambda t: (
+            size * (1 + ((-rate * np.maximum(0, t * lags / time - steps + 1)) ** steps / factorial(steps)).sum(0))
+        ),
     )
 
 
@@ -85,7 +87,9 @@ def point_load(rng: Generator) -> Case:
         f"-u'' + {(m / length) ** 2}*u = {size / length}*delta(x - {at * length})",
         "u = 0 on boundary",
         {"x": [0, length]},
-        lambda x: size * sinh(m * np.minimum(x / length, at)) * sinh(m * (1 - np.maximum(x / length, at))) / m / sinh(m),
+        lambda x: (
+            size * sinh(m * np.minimum(x / length, at)) * sinh(m * (1 - np.maximum(x / length, at))) / m / sinh(m)
+        ),
         outputs={"integral(u)": size * length * (1 - cosh(m * (at - 0.5)) / cosh(m / 2)) / m**2},
     )
 

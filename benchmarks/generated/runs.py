@@ -72,7 +72,11 @@ class Draw:
         deviations = {name: (error := verdict.standard_errors[name]) and miss / error for name, miss in misses.items()}
         outputs = zip(outputs_of(run.model, verdict.estimate).values(), self.case.outputs.values(), strict=True)
         row["outputs"] = [(each["value"] - true) / each["error"] for each, true in outputs if each["error"]]
-        return row | {"model": run.model.pieces[0].kind, "deviations": deviations, "reason": next(iter(verdict.reasons), "")[:80]}
+        return row | {
+            "model": run.model.pieces[0].kind,
+            "deviations": deviations,
+            "reason": next(iter(verdict.reasons), "")[:80],
+        }
 
     def outcome(self) -> dict[str, Any]:
         """`error` is None without a single answer. `deviations` and `outputs` are misses in their stated errors."""

@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from solvers.problem.problem import Array
+from solvers.problem.problem import Array, Samples
 
 _SIMILAR = 21
 _OUTLYING, _WORTH_NAMING = 6.0, 0.01
@@ -38,3 +38,14 @@ def isolated(far: NDArray[np.bool_], misses: Array, points: Array) -> NDArray[np
     nearest, alone = np.where(pairs[:, 0] == own, pairs[:, 1], pairs[:, 0]), far.copy()
     alone[own] = ~(far[nearest] & (misses[nearest] * misses[own] > 0))
     return alone
+
+
+def has_wild_readings(data: Samples) -> bool:
+    """Whether a lone value lies far outside the range of the rest, as a logger's 9999 does."""
+    for column in data.values.T[np.isfinite(data.values).sum(0) >= _FEWEST]:
+        known = np.isfinite(column)
+        low, middle, high = np.quantile(column[known], [_MOST_SHARE, 0.5, 1 - _MOST_SHARE])
+        misses = column[known] - middle
+        if isolated(np.abs(misses) > _OUTLYING * (high - low), misses, data.points[known]).any():
+            return True
+    return False

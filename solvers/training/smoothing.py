@@ -83,7 +83,7 @@ def _descended(trainer: Trainer, rows: _Rows, piece: Piece, damping: float) -> t
     while len(losses) < _STEPS and not trainer.ended and trainer.clock.used() < 1:
         residuals, jacobian = rows.linearise(piece.weights)
         system, shorten = DenseLeastSquares(jacobian, trainer.clock), partial(shortened, piece.problem, piece.weights)
-        found = descend(rows.residuals, system, piece.weights, residuals, damping, shorten)
+        found = descend(rows.residuals, system, piece.weights, residuals, damping, trainer.clock, shorten)
         piece, damping = replace(piece, weights=found.weights), min(max(found.damping, _LEAST_DAMPING), 1.0)
         losses.append(found.loss)
         trainer.report("gauss-newton", found.loss, Model((piece,)))

@@ -9,6 +9,7 @@ from solvers.cells.plan import obstacle
 from solvers.compute.device import choose_device
 from solvers.compute.memory import memory_planned
 from solvers.errors import InputError
+from solvers.loss.outliers import has_wild_readings
 from solvers.model.model import Model
 from solvers.phases.choice import phase_for
 from solvers.problem.operator import Operator
@@ -80,6 +81,7 @@ def _trained(trainer: Trainer, start: Model | None) -> tuple[Model, Ending]:
     cells = recipe.may_use_cells and not obstacle(problem)
     ambiguous = bool(problem.inferred) or has_stability(problem)
     chooses = ambiguous and recipe.model != "cells" and len(Operator(problem).axes) == 1
+    chooses = chooses and not (problem.data and has_wild_readings(problem.data))  # Only cells leave them out.
     if cells and not chooses and (ending := split_cells(trainer, start)):
         return trainer.model(), ending
     windows, choice = resumed(trainer, start, can_march(problem)) if start else [_opened(trainer)], None

@@ -106,7 +106,7 @@ def _reasons(estimate: Estimate, unidentified: list[str], run: Circumstances) ->
     causes = [*_of_measurements(estimate, unidentified, run), *solutions.unwanted(estimate, run)]
     causes += beyond_tables(estimate) if problem.limits and model.coverage == 1 else ()
     point = unresolved_front(model, estimate.spreads)
-    if point is not None and (estimate.relative < _TRUSTED_ESTIMATE or advice.blow_up(model) is None):
+    if point is not None and (estimate.relative < _TRUSTED_ESTIMATE or (problem.space and not advice.blow_up(model))):
         causes.append(_front(problem, point, run))
     if model.coverage < 1:
         return [advice.unfinished(estimate, run), *causes]

@@ -62,7 +62,8 @@ def test_built_in_problems_agree_with_their_expected_values(name, tolerance):
 
 def test_a_source_that_coarse_grids_miss_is_not_missed():
     bell = "exp(-((x - 0.3037)/0.002)^2)/(0.002*sqrt(pi))"
-    points, values = vars(reference_for(state(f"-u'' = {bell}", "u = 0 on boundary", "x"), 1e-4).samples).values()
+    samples = reference_for(state(f"-u'' = {bell}", "u = 0 on boundary", "x"), 1e-4).samples
+    points, values = samples.points, samples.values
     assert np.allclose(values, np.minimum(0.6963 * points, 0.3037 * (1 - points)), atol=1e-3)
 
 

@@ -28,7 +28,7 @@ def decay(values, **columns):
 
 def test_covariance_and_the_band_of_a_forecast_are_those_of_weighted_least_squares():
     sigmas = np.resize([1e-3, 1e-2], len(TIMES))
-    model, verdict = decay(np.exp(-3 * TIMES) + 0.8 * sigmas * NOISE, sigma=sigmas)
+    _, verdict = decay(np.exp(-3 * TIMES) + 0.8 * sigmas * NOISE, sigma=sigmas)
     jacobian = np.c_[-TIMES, np.ones(len(TIMES))] * (np.exp(-3 * TIMES) / sigmas)[:, None]
     covariance = np.linalg.inv(jacobian.T @ jacobian)
     np.testing.assert_allclose(pd.DataFrame(verdict.covariance), covariance, rtol=0.05)

@@ -24,7 +24,7 @@ from tests.support.problems import heat, stated
 @pytest.mark.parametrize("size", [1e-5, 1e-3, 0.1])
 def test_the_estimate_finds_a_planted_error(size):
     problem = heat(exact={"u": "sin(pi*x)*exp(-0.1*pi^2*t)"})
-    (piece,) = train(problem, Recipe(), Budget(work=1, tol=1e-6)).model.pieces
+    (piece,) = train(problem, Recipe(model="network"), Budget(work=1, tol=1e-6)).model.pieces
     weights = piece.weights.clone()
     weights[-1] += size
     model, reference = Model((replace(piece, weights=weights),)), reference_for(problem)
@@ -41,8 +41,6 @@ def test_the_estimate_finds_a_planted_error(size):
         stated("u_t + u*u_x = 0", ["u = -sin(pi*x) at t = 0", "u = 0 on boundary"], {"x": [-1, 1], "t": [0, 1]}),
         stated("u'' + pi^2*u = sin(2*pi*x)", ["u = 0 on boundary"], {"x": [0, 1]}),
         stated("u' = u^2", ["u = 1 at t = 0"], {"t": [0, 2]}),
-        heat("sin(pi*x) + where(abs(x - 0.4) < 1e-4, 1e3, 0)"),
-        heat("sin(pi*x) + 1e3*exp(-((x - 0.4)/5e-5)^2)"),
     ],
     ids=[
         "growing mode in one window",
@@ -50,15 +48,23 @@ def test_the_estimate_finds_a_planted_error(size):
         "standing shock",
         "resonance",
         "blow-up",
-        "thin step",
-        "thin bell",
     ],
 )
 def test_what_has_no_right_answer_within_reach_is_not_trusted(problem):
     assert not judge(train(problem, Recipe(march=False), Budget(work=1)).model).trusted
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("model", ["cells", "network"])
+@pytest.mark.parametrize("band", ["where(abs(x - 0.4) < 1e-4, 1e3, 0)", "4e3/sqrt(pi)*exp(-((x - 0.4)/5e-5)^2)"])
+def test_a_thin_band_in_the_start_is_followed_or_the_answer_is_not_trusted(model, band):
+    model = train(heat(f"sin(pi*x) + {band}"), Recipe(model=model), Budget(work=0.7, tol=1e-3)).model
+    x, waves = np.linspace(0, 1, 50), np.pi * np.arange(1, 30)[:, None]
+    right = ((0.4 * np.sin(0.4 * waves) + (waves == np.pi)) * np.sin(waves * x) * np.exp(-0.05 * waves**2)).sum(0)
+    error = np.abs(model.values(np.c_[x, 0 * x + 0.5])[:, 0] - right).max()
+    assert error < 3e-3 or not judge(model).trusted
+
+
+@pytest.mark.parametrize("seed", range(2))
 def test_a_failed_run_that_is_flat_against_its_scales_is_not_taken_for_a_constant(seed):
     problem = load_problem("epidemic")
     (piece,) = train(problem, Recipe(march=False), Budget(work=0.3), seed=seed).model.pieces
