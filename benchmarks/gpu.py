@@ -1,6 +1,6 @@
-"""On a GPU: time to DeepXDE's final error at 15,000 parameters, agreement with the CPU, and trials to a card.
+"""On a GPU: time to DeepXDE's final error at 15,000 parameters, agreement with the CPU, and gains over a core.
 
-python -m benchmarks.gpu [race] [agreement] [sharing]
+python -m benchmarks.gpu [race] [agreement] [sharing] [large]
 
 The race runs DeepXDE with this interpreter, so install benchmarks/peers/requirements.txt's DeepXDE beside a CUDA torch.
 """
@@ -19,7 +19,7 @@ import torch
 from benchmarks.peers import ROOT
 from benchmarks.runs import first_under, timed_run
 
-LARGE = {"width": 70, "depth": 4, "points": 4096, "grow": False, "march": False}
+LARGE = {"model": "network", "width": 70, "depth": 4, "points": 4096, "grow": False, "march": False}
 SPAWN = multiprocessing.get_context("spawn")
 
 
@@ -53,28 +53,32 @@ def agreement(problems: list[str]) -> None:
             print(f"{problem}, error after {work} units of work: {', '.join(found)}", flush=True)
 
 
-def _trial(problem: str, barrier: Barrier, knobs: dict, work: float) -> float:
-    on_the_card(problem, 0, budget={"work": 0.2}, verdict=True)
+def _trial(problem: str, barrier: Barrier, recipe: str, knobs: dict, work: float) -> float:
+    on_the_card(problem, 0, recipe=recipe, knobs=knobs, budget={"work": 0.2}, verdict=True)
     barrier.wait()
-    started = time.perf_counter()
-    on_the_card(problem, 1, knobs=knobs, budget={"work": work})
-    return time.perf_counter() - started
+    return on_the_card(problem, 1, recipe=recipe, knobs=knobs, budget={"work": work})["seconds"]
 
 
 def sharing(problems: list[str]) -> None:
-    with SPAWN.Manager() as manager:
+    trials = {"hybrid": ("hybrid", {}, 30), "cells": ("auto", {}, 10), "15,000 parameters": ("auto", LARGE, 100)}
+    for name, (recipe, knobs, work) in trials.items():
+        on_a_core = timed_run(problems[0], 1, recipe, knobs, {"work": work})["seconds"]
+        print(f"{name}, budget {work}: {3600 / on_a_core:.0f} trials an hour on one core", flush=True)
         for count in (1, 2, 4, 8):
-            with SPAWN.Pool(count) as pool:
-                for name, knobs, work in [("auto", {}, 10), ("15,000 parameters", LARGE, 400)]:
-                    seconds = max(pool.starmap(_trial, [(problems[0], manager.Barrier(count), knobs, work)] * count, 1))
-                    print(
-                        f"{count} at once, {name}, budget {work}: {3600 * count / seconds:.0f} trials an hour",
-                        flush=True,
-                    )
+            with SPAWN.Manager() as manager, SPAWN.Pool(count) as pool:
+                arguments = problems[0], manager.Barrier(count), recipe, knobs, work
+                seconds = max(pool.starmap(_trial, [arguments] * count, 1))
+            print(f"  {count} at once on the card: {count * on_a_core / seconds:.1f} times as many", flush=True)
+
+
+def large(_: list[str]) -> None:
+    for problem in ("cavity", "cube"):
+        on_a_core, on_card = (run(problem, 0, budget={"work": 30})["seconds"] for run in (timed_run, on_the_card))
+        print(f"{problem} on cells: {on_a_core:.1f} s on one core, {on_card:.1f} s on the card", flush=True)
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (race, agreement, sharing)}
+    parts = {part.__name__: part for part in (race, agreement, sharing, large)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--problems", nargs="+", default=["burgers", "allen-cahn"])

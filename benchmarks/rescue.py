@@ -26,7 +26,8 @@ ARMS = {
 
 def inverse_run(case: str, arm: str, seed: int, budget: float) -> Row:
     with ARMS[arm]():
-        run = train(drawn(case, seed), Recipe(), Budget(work=budget, tol=0.02), seed=seed, device="cpu")
+        recipe = Recipe(model="network")
+        run = train(drawn(case, seed), recipe, Budget(work=budget, tol=0.02), seed=seed, device="cpu")
     error = truth(case).error(run.model.values(truth(case).samples.points))
     trusted = error > FAILED and judge(run.model).trusted
     return {"error": error, "work": run.work, "inferred": run.model.inferred, "wrong and trusted": trusted}
@@ -36,7 +37,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
     parser.add_argument("--arms", nargs="+", choices=ARMS, default=ARMS)
-    parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--budget", type=float, default=6)
     parser.add_argument("--core", type=int, default=0)
     options = parser.parse_args()

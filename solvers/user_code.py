@@ -56,6 +56,8 @@ def blamed(name: str, hint: str | None = None) -> Iterator[None]:
     except (InputError, MemoryError):
         raise
     except (Exception, SystemExit) as error:
+        if type(error).__name__ == "OutOfMemoryError":  # torch's, which is not loaded here
+            raise
         file = PureWindowsPath(file_of(name) or name).name
         lines = [line for frame, line in traceback.walk_tb(error.__traceback__) if frame.f_code.co_filename == file]
         key = f"line {lines[-1]}" if lines else None

@@ -46,7 +46,8 @@ def write_inputs(size: Size, out: Path) -> None:
     knobs = {
         name: {key: vars(knob)[key] for key in ("low", "high", "log")} for name, knob in SPACES["hybrid"].knobs.items()
     }
-    files = {name: {"base": name} | PUBLISHED_NETWORK for name in ("adam", "hybrid")}
+    files: dict[str, dict] = {name: {"base": name} | PUBLISHED_NETWORK for name in ("adam", "hybrid")}
+    files["network"] = {"model": "network"}
     for name, content in (files | {"space": {"base": "hybrid"} | size.network | knobs}).items():
         (out / f"{name}.toml").write_text(tomli_w.dumps(content))
 
@@ -64,7 +65,8 @@ def steps(size: Size, placement: str) -> Iterator[tuple[str, str, str]]:
     yield "study", "best", f"best --study {STUDY} --out best"
     yield compare("winner", "winner", "allen-cahn", "best/recipe.toml", 3, size.winner)
     for problem in PUBLISHED:
-        yield compare("recipes", f"recipes-{problem}", problem, "adam,lbfgs,adam-lbfgs,hybrid,auto", 5, size.recipes)
+        recipes = "adam,lbfgs,adam-lbfgs,hybrid,network.toml"
+        yield compare("recipes", f"recipes-{problem}", problem, recipes, 5, size.recipes)
         published = "adam.toml,hybrid.toml", size.published_seeds, size.published
         yield compare("published", f"published-{problem}", problem, *published)
         yield "landscapes", f"landscape-{problem}", f"landscape {problem} --out landscape-{problem}"

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from solvers.compute.work import Meter
+from solvers.errors import InputError
 
 Function = Callable[[Tensor], tuple[Tensor, ...]]
 _AGREEMENT = 1e-3
@@ -68,7 +69,7 @@ def _recorded(function: Function, argument: Tensor) -> _Recording | None:
             pairs = zip(recording.replay(argument), expected, strict=True)
             agree = torch.stack([(found - right).norm() <= _AGREEMENT * right.norm() for found, right in pairs])
             return recording if agree.all() else None
-    except RuntimeError as error:
+    except (RuntimeError, InputError) as error:  # the second wraps the first, from a user's network
         logging.getLogger("pinnsmith").debug("No CUDA graph: %s", error)
         return None
 

@@ -1,5 +1,6 @@
 """How a network is made from a recipe, stored, and restored."""
 
+from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import fields
 from pkgutil import resolve_name
@@ -12,7 +13,7 @@ from solvers.network.restricted import Restricted
 from solvers.recipe import NETWORKS, Recipe
 from solvers.user_code import Code
 
-_KINDS = NETWORKS | {"module": "solvers.network.autograd:AutogradNetwork"}
+_KINDS = ChainMap(NETWORKS, {"module": "solvers.network.autograd:AutogradNetwork"})
 
 
 def network_for(recipe: Recipe, sizes: tuple[int, ...], fourier: bool, rng: np.random.Generator) -> Network:

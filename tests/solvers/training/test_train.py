@@ -203,3 +203,15 @@ def test_cuda_trains_every_phase_and_the_model_opens_on_a_cpu(polish):
     ).model
     assert model.pieces[0].weights.is_cuda and error(model) < 0.02
     np.testing.assert_allclose(Model.from_bytes(model.to_bytes()).values(POINTS), model.values(POINTS), atol=1e-12)
+
+
+@cuda
+def test_cuda_replays_the_gradient_from_a_graph(caplog):
+    (on_cpu, piece), (on_gpu, _) = fresh_loss("burgers"), fresh_loss("burgers", "cuda")
+    on_gpu.balance = on_cpu.balance
+    batch = on_gpu.batch_of(on_cpu.batch.rows)
+    with caplog.at_level("DEBUG", "pinnsmith"):
+        for weights in (factor * piece.weights for factor in (1, 0.9, 0.8, 0.7)):
+            found = [each.cpu() for each in batch.value_and_gradient(weights.cuda())]
+            torch.testing.assert_close(found, on_cpu.batch.value_and_gradient(weights))
+    assert batch._replay_gradient._recording, caplog.text
