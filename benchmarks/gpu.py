@@ -10,7 +10,6 @@ import json
 import multiprocessing
 import subprocess
 import sys
-import time
 from statistics import median
 from threading import Barrier
 

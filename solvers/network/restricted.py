@@ -1,6 +1,7 @@
 """A network some of whose outputs do not depend on some of its inputs: for unknowns of fewer axes."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,12 @@ from torch import Tensor
 from solvers.network.jets import Jets
 from solvers.network.protocol import Network
 from solvers.problem.problem import Array
+
+
+@cache
+def _resident(values: tuple, device: torch.device) -> Tensor:
+    """Uploaded once, so that a CUDA graph can hold the pass."""
+    return torch.tensor(values, device=device)
 
 
 @dataclass(frozen=True)
@@ -43,9 +50,9 @@ class Restricted:
         return wider and (replace(self, whole=wider[0]), wider[1])
 
     def forward(self, weights: Tensor, features: Tensor, jets: Jets) -> tuple[Tensor, Any]:
-        masks = features.new_tensor(self.views)[..., None, None]
+        masks = _resident(self.views, features.device)[..., None, None]
         outputs, tapes = zip(*(self.whole.forward(weights, features * mask, jets) for mask in masks), strict=True)
-        return torch.cat(outputs, -3)[..., self.sources, :, :], tapes
+        return torch.cat(outputs, -3).index_select(-3, _resident(self.sources, features.device)), tapes
 
     def plain(self, weights: Tensor, inputs: Tensor) -> Tensor:
         outputs = [self.whole.plain(weights, inputs * inputs.new_tensor(view)) for view in self.views]
@@ -66,4 +73,4 @@ class Restricted:
 
     def _seeds(self, seed: Tensor) -> tuple[Tensor, ...]:
         seeds = seed.new_zeros(len(self.views) * len(seed), *seed.shape[1:])
-        return seeds.index_add_(0, torch.tensor(self.sources, device=seed.device), seed).chunk(len(self.views))
+        return seeds.index_add_(0, _resident(self.sources, seed.device), seed).chunk(len(self.views))

@@ -22,7 +22,7 @@ from solvers.training.train import train
 from solvers.training.trainer import Trainer
 from solvers.verdict.verdict import judge
 from tests.support.pretend_card import CARD, PretendCard
-from tests.support.problems import fresh_loss, heat
+from tests.support.problems import fresh_loss, heat, stated
 
 POINTS = np.random.default_rng(0).random((50, 2))
 FAST, SLOW = (9, 0), (8, 9)
@@ -88,6 +88,21 @@ def test_a_graph_follows_its_argument_counts_its_work_and_leaves_earlier_results
     replay(function, ones)
     assert card.launches - before == 3 and meter.work == 5
     assert [each[0].item() for each in results] == [-1, -4, -9, -16]
+
+
+@pytest.mark.parametrize(
+    ("equations", "unknowns"),
+    [(["u_t = u_xx + a", "a_t = -a"], "u a(t)"), (["u_t = dx(where(x < 0.5, 1, 3)*u_x) - integral(u^2)"], "u")],
+)
+def test_graphs_hold_fewer_axes_interfaces_and_integrals(card, equations, unknowns):
+    conditions = ["u = x at t = 0", "u = x on boundary", *["a = 1 at t = 0"] * ("a" in unknowns)]
+    loss, piece = fresh_loss(stated(equations, conditions, {"x": [0, 1], "t": [0, 1]}, unknowns), "cuda")
+    for factor in (1, 0.9, 0.8):
+        weights, before = factor * piece.weights, card.launches
+        value, gradient = loss.batch.value_and_gradient(weights)
+    assert card.launches - before == 4
+    residuals, jacobian = loss.batch.linearise(weights)
+    np.testing.assert_allclose(gradient.cpu(), (2 * jacobian @ residuals).cpu(), atol=1e-9 * value.item())
 
 
 def test_what_needs_the_host_or_changes_by_itself_is_not_recorded(card):
