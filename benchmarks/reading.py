@@ -40,11 +40,6 @@ def main() -> None:
             times = 2000 * random.random(rows)
             np.savetxt(table, np.column_stack([times, 1000 / (1 + 2e-3 * times)]), "%.9g", ",", header="t,P")
             measure(f"`solve` with {rows:,} rows of data", "solve", problem, *brief)
-        solve = [sys.executable, "-m", "pinnsmith", "solve", "burgers", "--out", str(result), "--tol", "1e-3"]
-        subprocess.run([*solve, "--overwrite"], capture_output=True, check=False)
-        for rows in (100_000, 1_000_000):
-            np.savetxt(table, random.random((rows, 2)), "%.9g", ",", header="x,t")
-            measure(f"`predict` on {rows:,} points", "predict", result, table)
 
 
 if __name__ == "__main__":

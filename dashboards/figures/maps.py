@@ -89,7 +89,8 @@ class Map:
                 self._streamlines(axes, self.flow)
             elif not self.log and values.count() and np.ptp(values.compressed()) > 0.05 * np.ptp(colours.get_clim()):
                 levels = MaxNLocator(10).tick_values(colours.norm.vmin, colours.norm.vmax)
-                levels = levels[(levels > values.min()) & (levels < values.max())]
+                margin = 0.01 * np.ptp(values.compressed())  # a level on a plateau would trace its rounding
+                levels = levels[(levels > values.min() + margin) & (levels < values.max() - margin)]
                 axes.contour(x, y, values, levels, colors="white", linewidths=0.5, linestyles="solid", alpha=0.7)
         if self.boxes is not None:
             corners = self.boxes[:, [[0, 0], [1, 0], [1, 1], [0, 1]], [0, 1]]

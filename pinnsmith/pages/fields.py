@@ -43,7 +43,7 @@ class FieldViews:
         """In the order of a page. Always "solution"; the others where they have something to show."""
         found = {
             "solution": self.solution(),
-            **motion_pictures(self.problem, self.slices, self._values, self._remarks),
+            **self.motions(),
             "profiles": self._profiles(),
             "measurements": self.measurements(),
             **self._reference(),
@@ -69,6 +69,9 @@ class FieldViews:
         caption = "The model's answer." + " A band spans two standard errors." * bool(banded)
         caption += " At a cross the field grows without bound, and leaves the colour scale." * bool(self.singular)
         return fields("Solution", caption + self._remarks, parts)
+
+    def motions(self) -> dict[str, Picture]:
+        return motion_pictures(self.problem, self.slices, self._values, self._remarks)
 
     def measurements(self) -> Picture | None:
         if (data := self.problem.data) is None:

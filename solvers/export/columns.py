@@ -10,7 +10,7 @@ import sympy
 from solvers.errors import InputError
 from solvers.problem.algebra.formula import Formulas
 from solvers.problem.algebra.naming import jet_name, jet_named
-from solvers.problem.algebra.symbols import Orders, axis_symbol, inferred_symbol, jet_symbol, jets_in
+from solvers.problem.algebra.symbols import Jet, axis_symbol, inferred_symbol, jet_symbol, jets_in
 from solvers.problem.load import expression_of
 from solvers.problem.problem import Array, Problem
 
@@ -20,7 +20,7 @@ class Fields(Protocol):
     def problem(self) -> Problem: ...
     @property
     def inferred(self) -> Mapping[str, float]: ...
-    def values(self, points: Array, orders: Orders) -> Array: ...
+    def fields(self, points: Array, wanted: Sequence[Jet]) -> list[Array]: ...
 
 
 def columns_named(problem: Problem, derivatives: Sequence[str] = (), fields: str = "") -> dict[str, sympy.Expr]:
@@ -53,8 +53,7 @@ def evaluated(model: Fields, expressions: Iterable[sympy.Expr], points: Array) -
     """[points, expressions]"""
     expressions = list(expressions)
     jets = jets_in(*expressions)
-    fields = {orders: model.values(points, orders) for orders in {jet.orders for jet in jets.values()}}
-    values = {symbol: fields[jet.orders][:, jet.unknown] for symbol, jet in jets.items()}
+    values = dict(zip(jets, model.fields(points, list(jets.values())), strict=True)) if jets else {}
     values |= {axis_symbol(axis): column for axis, column in enumerate(points.T)}
     values |= {
         inferred_symbol(index): np.full(len(points), value) for index, value in enumerate(model.inferred.values())

@@ -23,7 +23,7 @@ def mesh_of(problem: Problem, positions: Positions, columns: Mapping[str, Array]
     import meshio
 
     points = np.column_stack([columns[axis.name] for axis in problem.axes])
-    axes, cells = positions.mesh(points)
+    axes, (kind, corners) = positions.mesh(points)
     axes = list(problem.space) if len(problem.space) <= 3 and set(axes) <= set(problem.space) else axes
     # meshio writes a name as it is, into XML or between spaces.
     data = {re.sub(r"[\s<>&\"']", "_", name): np.ascontiguousarray(column) for name, column in columns.items()}
@@ -31,7 +31,7 @@ def mesh_of(problem: Problem, positions: Positions, columns: Mapping[str, Array]
         names = [problem.unknowns[unknown] for unknown in vector.unknowns]
         if set(names) <= columns.keys():
             data.setdefault(vector.name, _in_three(np.column_stack([columns[name] for name in names])))
-    return meshio.Mesh(_in_three(points[:, axes]), [cells], point_data=data)
+    return meshio.Mesh(_in_three(points[:, axes]), [(kind, corners.astype(np.int32))], point_data=data)
 
 
 def write_mesh(path: Path, mesh: "Mesh") -> None:

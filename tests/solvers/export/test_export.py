@@ -22,9 +22,9 @@ class Exponential:
     problem: Problem
     inferred: dict = field(default_factory=dict)
 
-    def values(self, points, orders):
-        rates = np.arange(1, len(orders) + 1)
-        return np.prod(rates**orders) * np.exp(points @ rates)[:, None] * np.arange(1, len(self.problem.unknowns) + 1)
+    def fields(self, points, wanted):
+        rates = np.arange(1, points.shape[1] + 1)
+        return [(1 + jet.unknown) * np.prod(rates**jet.orders) * np.exp(points @ rates) for jet in wanted]
 
 
 def prediction(problem, positions, *derivatives):
