@@ -3,8 +3,9 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -109,12 +110,20 @@ class Solution:
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "estimate"}
 
+    def mode(self, number: object) -> Self:
+        """One mode of an eigenvalue problem, counted from 1. Without this, a solution stands for its first."""
+        if isinstance(number, bool) or not isinstance(number, Real):
+            raise InputError(f"it must be a whole number, not {number!r:.60}", key="mode")
+        return replace(self, model=self.model.mode(float(number)))
+
     def __call__(self, /, *names: str, **coordinates: ArrayLike) -> Any:
         """Values at the coordinates, which broadcast against each other: `solution(x=xs, t=0.5)`.
 
         Names choose unknowns, derivatives or expressions, as in `solution("u_x", x=xs, t=0.5)`; without any, all the
         unknowns. One name gives an array; several give a dictionary of arrays.
         """
+        if self.model.modes and "mode" in coordinates:
+            return self.mode(coordinates.pop("mode"))(*names, **coordinates)
         problem = self.model.problem
         if not all(isinstance(name, str) for name in names):
             example = ", ".join(f"{axis.name}=..." for axis in problem.axes)
@@ -141,9 +150,8 @@ class Solution:
         check_target(path, overwrite, PORTABLE)
         facts = {"format": FORMAT, "axes": {axis.name: [axis.low, axis.high] for axis in problem.axes}}
         facts |= {"unknowns": problem.unknowns} | {key: self.result[key] for key in ("trusted", "error_estimate")}
-        write_module(
-            self.torch(), torch.tensor(problem.box, dtype=torch.float64).T.repeat(2, 1), facts, path, overwrite
-        )
+        corners = torch.tensor(problem.box, dtype=torch.float64).T
+        write_module(self.torch(), corners.repeat(2, 1), facts, path, overwrite)
 
     def _points(self, coordinates: Mapping[str, ArrayLike]) -> tuple[Array, Sequence[int]]:
         problem = self.model.problem

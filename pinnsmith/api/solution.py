@@ -20,11 +20,11 @@ class Solution(solution.Solution):
     def plot(self, picture: str = "solution") -> "Figure":
         """One of the page's pictures as a matplotlib figure, which a notebook shows and `savefig` writes."""
         from dashboards.picture import styled
-        from pinnsmith.pages.solution import pictures_of, views_of
+        from pinnsmith.pages.solution import main_picture, pictures_of, views_of
 
         views = views_of(self)
         pictures = (
-            {"solution": views.solution()}
+            {"solution": main_picture(views)}
             if picture == "solution"
             else pictures_of(self, views) | {"residual": views.residual()}
         )

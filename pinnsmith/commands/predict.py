@@ -1,5 +1,6 @@
 """pinnsmith predict"""
 
+import re
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -22,7 +23,9 @@ def predict(
     grid: Annotated[
         int | None, typer.Option(metavar="N", help="N even points along each axis, in place of a file.")
     ] = None,
-    at: Annotated[list[str] | None, typer.Option(metavar="AXIS=VALUE", help="Hold an axis of the grid fixed.")] = None,
+    at: Annotated[
+        list[str] | None, typer.Option(metavar="AXIS=VALUE", help="Hold an axis of the grid fixed, or pick a mode.")
+    ] = None,
     times: Annotated[int | None, typer.Option(metavar="M", help="M points along t, in place of N.")] = None,
     fields: Annotated[str, typer.Option(metavar="T,q=-k*T_x", help="Expressions, in place of the unknowns.")] = "",
     derivatives: Annotated[str, typer.Option(metavar="u_x,u_tt", help="More columns, after those.")] = "",
@@ -47,18 +50,22 @@ def predict(
         raise InputError("give one of these: a file of points, --grid N, or --outputs")
     if (times is not None and grid is None) or (outputs and (fields or derivatives or band)):
         raise InputError("--times goes with --grid, and --fields, --derivatives and --band do not go with --outputs")
-    if at and grid is None:
-        raise InputError("--at goes with --grid")
     if out is not None:
         spare_inputs([out], [points] if points else [])
         check_target(out, overwrite, (".csv",) if outputs else SUFFIXES)
 
-    solution = opened(directory, code)
+    solution, held = opened(directory, code), list(at or ())
+    for setting in list(held) if solution.model.modes and not outputs else ():
+        if chosen := re.fullmatch(r"\s*mode\s*=\s*(\d{1,9})\s*", setting):
+            solution = solution.mode(int(chosen[1]))
+            held.remove(setting)
+    if held and grid is None:
+        raise InputError("--at goes with --grid, or picks a mode for a file of points")
     if outputs:
         return _print_outputs(solution, out, overwrite)
     problem = solution.model.problem
     columns = columns_named(problem, derivatives.replace(",", " ").split(), fields)
-    positions = Grid(problem, grid or 0, at or [], times) if points is None else PointFile(problem, points)
+    positions = Grid(problem, grid or 0, held, times) if points is None else PointFile(problem, points)
     table = Prediction(solution.model, positions, columns, solution.estimate.band if band else None)
     if out is None:
         table.write_csv(sys.stdout)

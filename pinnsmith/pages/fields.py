@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from dashboards.figures.maps import Map
 from dashboards.picture import Picture
 from pinnsmith.pages.cells import boxes_in, cells_of, uncertainty
 from pinnsmith.pages.known import MOST_SERIES, Band, known_values, overlays
-from pinnsmith.pages.motion import motion_pictures
+from pinnsmith.pages.motion import motion_of, motion_pictures
 from pinnsmith.pages.slices import PROFILE_POINTS, Slice, cut, slices_of, titled, words
 from pinnsmith.pages.survey import Survey, along
 from solvers.export.vectors import vectors_of
@@ -31,19 +32,20 @@ def field_pictures(model: Model) -> dict[str, Picture]:
 
 
 class FieldViews:
-    def __init__(self, model: Model, band: Band | None = None, misfit: Mapping[str, Mapping] | None = None) -> None:
+    def __init__(
+        self, model: Model, band: Band | None = None, misfit: Mapping[str, Mapping] | None = None, mode: int = 0
+    ) -> None:
         self.model, self.problem, self.band, self._misfit = model, model.problem, band, misfit or {}
-        self.cells = cells_of(model)
+        self.cells, self._mode = cells_of(model), mode
         self.singular = self.cells.accuracy.singular if self.cells else {}
         self.survey = Survey(model)
         self.slices, self.held = slices_of(self.survey)
         self.unknowns = range(min(len(self.problem.unknowns), MOST_FIELDS))
 
-    def pictures(self) -> dict[str, Picture]:
-        """In the order of a page. Always "solution"; the others where they have something to show."""
+    def details(self) -> dict[str, Picture]:
+        """What follows the solution on a page, as far as it has something to show."""
         found = {
-            "solution": self.solution(),
-            **self.motions(),
+            **({} if self.model.modes else self.motions()),
             "profiles": self._profiles(),
             "measurements": self.measurements(),
             **self._reference(),
@@ -54,21 +56,43 @@ class FieldViews:
         return {name: picture for name, picture in found.items() if picture}
 
     def solution(self) -> Picture:
-        parts: list[Panel] = []
-        for unknown in self.unknowns:
-            name, grids = titled(self.problem, self.problem.unknowns[unknown]), [each[unknown] for each in self._values]
-            axes = [axis for axis in range(len(self.problem.axes)) if axis not in self.problem.lacking.get(unknown, ())]
-            if len(axes) == 1:
-                parts.append(self._along(axes[0], unknown, [self._focus]))
-            else:
-                maps = self._maps(name, grids, least=self._negligible(unknown))
-                at = np.array(self.singular[unknown]) if unknown in self.singular else None
-                pairs = zip(maps, self.slices, strict=True)
-                parts += maps if at is None else [replace(each, singular=at[list(on.lines)]) for each, on in pairs]
+        parts = self._panels()
         banded = self.band and any(isinstance(part, Lines) for part in parts)
         caption = "The model's answer." + " A band spans two standard errors." * bool(banded)
         caption += " At a cross the field grows without bound, and leaves the colour scale." * bool(self.singular)
         return fields("Solution", caption + self._remarks, parts)
+
+    def shapes(self) -> list[Panel]:
+        """The deformed body, if the fields are its displacement, and else the fields."""
+        moving = [vector for vector in vectors_of(self.problem) if vector.displacement]
+        named = f"mode {self._mode}" if self._mode else ""
+        deformed = moving and motion_of(self.problem, moving[0], self.slices, self._values, named)[0]
+        return deformed or self._panels()
+
+    def _panels(self) -> list[Panel]:
+        problem, parts = self.problem, list[Panel]()
+        for unknown in self.unknowns:
+            axes = [axis for axis in range(len(problem.axes)) if axis not in problem.lacking.get(unknown, ())]
+            if len(axes) == 1:
+                parts.append(self._along(axes[0], unknown, [self._focus]))
+                continue
+            maps = self._maps(
+                self._name(unknown), [each[unknown] for each in self._values], least=self._negligible(unknown)
+            )
+            at, pairs = self.singular.get(unknown), zip(maps, self.slices, strict=True)
+            parts += [replace(each, singular=np.take(at, list(on.lines))) for each, on in pairs] if at else maps
+        for unknown, (real, imaginary) in enumerate(pairwise(problem.unknowns[:MOST_FIELDS])):
+            if real.startswith("re_") and imaginary == f"im_{real[3:]}":
+                name, sizes = f"|{real[3:]}|", [np.hypot(*each[unknown : unknown + 2]) for each in self._values]
+                parts += self._maps(name, sizes) if len(problem.axes) > 1 else [self._lines(name, {"": sizes[0]})]
+        return parts
+
+    def _name(self, unknown: int) -> str:
+        return titled(self.problem, self.problem.unknowns[unknown]) + f", mode {self._mode}" * bool(self._mode)
+
+    def _lines(self, name: str, values: Mapping[str, Array], log: bool = False) -> Lines:
+        """For a problem of one axis."""
+        return Lines(titled(self.problem, self.problem.axes[0].name), name, self.slices[0].lines[0], values, log=log)
 
     def motions(self) -> dict[str, Picture]:
         return motion_pictures(self.problem, self.slices, self._values, self._remarks)
@@ -99,6 +123,7 @@ class FieldViews:
     @property
     def _remarks(self) -> str:
         remarks = f" Every slice is at {words(self.problem, self.held)}." * bool(self.held)
+        remarks += " This is mode 1." * bool(self.model.modes)
         if (coverage := self.model.coverage) < 1 - 1e-9:
             remarks += f" Training covered {coverage:.0%} of the time range; later times repeat its last state."
         if max(len(self.problem.unknowns), len(self.problem.equations)) > MOST_FIELDS:
@@ -124,7 +149,7 @@ class FieldViews:
         cuts = [cut(problem, [index], place, count, words(problem, place) * named) for place in places]
         values = {line.where: line.of(self.model.values)[unknown] for line in cuts if len(line.points)}
         bands = {line.where: 2 * line.of(self.band)[unknown] for line in cuts if self.band and len(line.points)}
-        axis, name = problem.axes[index], titled(problem, problem.unknowns[unknown])
+        axis, name = problem.axes[index], self._name(unknown)
         return Lines(titled(problem, axis.name), name, cuts[0].lines[index], values, {}, bands, log_x=axis.logarithmic)
 
     def _profiles(self) -> Picture | None:
@@ -176,12 +201,14 @@ class FieldViews:
         size = self.band or (partial(uncertainty, cells) if cells else None)
         if size is None or (len(problem.axes) == 1 and not cells):
             return None
-        sizes, boxes = [part.of(size) for part in self.slices], [cells and boxes_in(cells, on) for on in self.slices]
+        sizes, boxes = (
+            [part.of(size) for part in self.slices],
+            [boxes_in(cells, on) if cells else None for on in self.slices],
+        )
         parts: list[Panel] = []
-        if len(problem.axes) == 1:
+        if len(problem.axes) == 1 and boxes[0] is not None:
             named = {problem.unknowns[unknown]: sizes[0][unknown] for unknown in self.unknowns}
-            axis, x = titled(problem, problem.axes[0].name), self.slices[0].lines[0]
-            parts.append(Lines(axis, "uncertainty", x, named, log=True, borders=np.unique(boxes[0])))
+            parts.append(replace(self._lines("uncertainty", named, log=True), borders=np.unique(boxes[0])))
         for unknown in self.unknowns if not parts else ():
             maps = self._maps(f"± {problem.unknowns[unknown]}", [each[unknown] for each in sizes], log=True)
             parts += [replace(each, boxes=outlines) for each, outlines in zip(maps, boxes, strict=True)]
@@ -197,8 +224,7 @@ class FieldViews:
         if len(self.problem.axes) > 1:
             maps = [self._maps(name, [each[index] for each in sizes], log=True) for index, name in enumerate(names)]
             return fields("Residual", _RESIDUAL + self._remarks, [part for row in maps for part in row])
-        axis, named = self.problem.axes[0], dict(zip(names, sizes[0], strict=True))
-        lines = Lines(titled(self.problem, axis.name), "residual", self.slices[0].lines[0], named, log=True)
+        lines = self._lines("residual", dict(zip(names, sizes[0], strict=True)), log=True)
         return fields("Residual", _RESIDUAL + self._remarks, [lines])
 
 

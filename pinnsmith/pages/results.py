@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 Result = dict[str, Any]
 MEANING = "The error is, for the worst field, the RMS difference from the true field over its standard deviation."
-_MOST_CORRELATED = 8
+_MOST_CORRELATED, _MOST_MODES = 8, 50
 
 
 def headline(result: Result) -> str:
@@ -48,20 +49,34 @@ def number(value: float | None, digits: int = 6) -> str:
     return "unknown" if value is None or math.isnan(value) else f"{value:.{digits}g}"
 
 
+def _digits(value: float | None, error: float | None) -> int:
+    """Six, or up to ten where the error is small enough for them."""
+    return int(np.clip(1 + np.log10(abs(value) / error), 6, 10)) if value and error else 6
+
+
 def outputs(result: Result) -> Table:
     rows = []
-    for name, output in result.get("outputs", {}).items():
+    for name, output in _mode_by_mode(result.get("outputs", {})):
         remarks = ["too uncertain to use"] * bool(output.get("uncertain"))
         if "axes" in output:
             values, errors = (np.array(output[key], float) for key in ("value", "error"))
             shown = f"{number(np.fmin.reduce(values))} to {number(np.fmax.reduce(values))}", number(errors.max(), 2)
             remarks.append(f"varies with {', '.join(output['axes'])}")
         else:
-            shown = number(output["value"]), number(output["error"], 2)
+            shown = number(output["value"], _digits(output["value"], output["error"])), number(output["error"], 2)
         if "at" in output:
             remarks.append("at " + ", ".join(f"{axis} = {value:.4g}" for axis, value in output["at"].items()))
         rows.append([name, *shown, "; ".join(remarks)])
     return Table("Outputs", ["output", "value", "±", ""], rows)
+
+
+def _mode_by_mode(outputs: dict[str, Result]) -> Iterator[tuple[str, Result]]:
+    for name, output in outputs.items():
+        if list(output.get("axes", ())) != ["mode"] or len(output["value"]) > _MOST_MODES:
+            yield name, output
+            continue
+        for mode, value, error in zip(output["axes"]["mode"], output["value"], output["error"], strict=True):
+            yield f"{name}, mode {mode}", {"value": value, "error": error, "uncertain": output["uncertain"]}
 
 
 def constants(result: Result) -> Table:
@@ -73,9 +88,11 @@ def constants(result: Result) -> Table:
         else:
             named = [(name, values, errors)]
         rows += [
-            [each, number(value), number(error, 2) if error is not None else "not identified"]
+            [each, number(value, _digits(value, error)), number(error, 2) if error is not None else "not identified"]
             for each, value, error in named
         ]
+    if any(isinstance(value, list) for value in result["inferred"].values()):
+        return Table("Eigenvalues", ["eigenvalue", "value", "±"], rows)
     return Table("Inferred constants", ["constant", "value", "standard error"], rows)
 
 

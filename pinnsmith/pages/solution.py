@@ -2,25 +2,18 @@
 
 from pathlib import Path
 
-import numpy as np
-
-from dashboards.figures.fields import fields
-from dashboards.figures.lines import Lines
 from dashboards.figures.training import Curve, training
 from dashboards.page import Banner, Block, Listing, Page
 from dashboards.picture import Picture
 from dashboards.table import Table
 from pinnsmith.pages import results
+from pinnsmith.pages.curves import output_curves
 from pinnsmith.pages.extremes import extremes
 from pinnsmith.pages.fields import FieldViews
-from pinnsmith.pages.known import MOST_SERIES
-from pinnsmith.pages.slices import titled, words
+from pinnsmith.pages.modes import modes_picture
 from solvers.io.atomic import write_directory
 from solvers.layout import PAGE
-from solvers.problem.problem import Problem
 from solvers.solution import Solution
-
-_MOST_CURVES = 12
 
 
 def write_solution(solution: Solution, directory: str | Path, overwrite: bool = False) -> None:
@@ -33,7 +26,7 @@ def solution_page(solution: Solution) -> str:
     blocks: list[Block | None] = [
         *_answers(solution),
         pictures.pop("outputs", None),
-        extremes(views.survey),
+        None if solution.model.modes else extremes(views.survey),
         *pictures.values(),
         _facts(solution),
         Listing("Problem", problem.source.text),
@@ -42,13 +35,18 @@ def solution_page(solution: Solution) -> str:
 
 
 def pictures_of(solution: Solution, views: FieldViews) -> dict[str, Picture]:
-    curves, records = _output_curves(solution.model.problem, solution.result), solution.history.records
+    curves, records = output_curves(solution.model.problem, solution.outputs), solution.history.records
     pictures = {
         "outputs": curves,
-        **views.pictures(),
+        "solution": main_picture(views),
+        **views.details(),
         "training": training(Curve(records), columns=2) if len(records) > 1 else None,
     }
     return {name: picture for name, picture in pictures.items() if picture}
+
+
+def main_picture(views: FieldViews) -> Picture:
+    return modes_picture(views.model) if views.model.modes else views.solution()
 
 
 def plain_page(solution: Solution, why: str) -> str:
@@ -58,37 +56,13 @@ def plain_page(solution: Solution, why: str) -> str:
 
 
 def notebook_view(solution: Solution) -> str:
-    return Page(solution.model.problem.name, [*_answers(solution), views_of(solution).solution()]).fragment()
+    return Page(solution.model.problem.name, [*_answers(solution), main_picture(views_of(solution))]).fragment()
 
 
 def views_of(solution: Solution) -> FieldViews:
     """With bands where measurements have a part in the answer, and it is near enough for them to mean something."""
     banded = solution.model.problem.data is not None and (solution.result["error_estimate"] or 1) < 0.5
     return FieldViews(solution.model, solution.estimate.band if banded else None, solution.result.get("misfit"))
-
-
-def _output_curves(problem: Problem, result: results.Result) -> Picture | None:
-    """Each along its first axis, at a few values of any others."""
-    parts, axes = [], {axis.name: index for index, axis in enumerate(problem.axes)}
-    for name, output in result.get("outputs", {}).items():
-        if "axes" not in output:
-            continue
-        first, *others = sorted(output["axes"], key=lambda axis: axis != "t")
-        x, values, errors = (
-            np.array(each, float) for each in (output["axes"][first], output["value"], output["error"])
-        )
-        rest = np.reshape([output["axes"][axis] for axis in others], (len(others), len(x))).T
-        places = np.unique(rest, axis=0) if others else rest[:1]
-        chosen = places[np.unique(np.linspace(0, len(places) - 1, MOST_SERIES).round().astype(int))]
-        rows = {
-            words(problem, dict(zip(map(axes.__getitem__, others), at, strict=True))): (rest == at).all(1)
-            for at in chosen
-        }
-        lines, bands = ({key: each[row] for key, row in rows.items()} for each in (values, errors))
-        log_x = problem.axes[axes[first]].logarithmic
-        parts.append(Lines(titled(problem, first), name, np.unique(x), lines, {}, bands, log_x=log_x))
-    caption = "A band shows the uncertainty. The command predict --outputs prints the numbers."
-    return fields("Output curves", caption, parts[:_MOST_CURVES]) if parts else None
 
 
 def _answers(solution: Solution) -> list[Block]:

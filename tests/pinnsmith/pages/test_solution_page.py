@@ -103,7 +103,7 @@ def test_a_reference_at_one_time_is_drawn_there_alone(tmp_path):
         comments="",
     )
     solution = solved(text_of("pi^2*u_t = u_xx", HEAT, reference=str(tmp_path / "r.csv")))
-    assert "difference" not in FieldViews(solution.model).pictures()
+    assert "difference" not in FieldViews(solution.model).details()
     line, dots = panels(solution, "reference")[0].lines
     assert line.get_label() == "t = 0.5" and dots.get_xdata() == pytest.approx(x)
 
@@ -138,7 +138,7 @@ def test_a_body_is_sliced_where_it_is():
 
 def test_an_elastic_body_is_drawn_deformed():
     solution = solved(BEAM)
-    picture = FieldViews(solution.model).pictures()["displacement"]
+    picture = FieldViews(solution.model).details()["displacement"]
     factor = float(re.search(r"at (\S+) times", picture.caption)[1])
     lowest = min(path.vertices[:, 1].min() for path in picture.draw().axes[0].collections[1].get_paths() if len(path))
     assert lowest == pytest.approx(factor * solution("v", x=2, y=0), rel=0.01)
@@ -157,5 +157,6 @@ def test_a_flow_has_streamlines_and_its_singular_corner_is_marked():
 def test_a_model_that_blew_up_can_still_be_drawn(problem):
     pieces = solved(problem, "network").model.pieces
     broken = Model(tuple(replace(piece, weights=piece.weights * np.nan) for piece in pieces))
-    pictures = [*FieldViews(broken).pictures().values(), training(Curve([Record(0.0, 0.0, "adam", np.nan)]))]
+    views = FieldViews(broken)
+    pictures = [views.solution(), *views.details().values(), training(Curve([Record(0.0, 0.0, "adam", np.nan)]))]
     assert all(picture.export(dpi=30).startswith(b"\x89PNG") for picture in pictures)
