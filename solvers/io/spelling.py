@@ -10,7 +10,7 @@ _SIGNS = str.maketrans(
     | dict.fromkeys("·⋅∙×∗•", "*")
     | dict.fromkeys("÷⁄∕", "/")
     | dict.fromkeys("′’", "'")
-    | {"≤": "<=", "≥": ">=", "√": " sqrt", "\u200b": "", "\ufeff": ""}
+    | {"≤": "<=", "≥": ">=", "√": " sqrt", "‖": "|", "\u200b": "", "\ufeff": ""}
 )
 STACKED = re.compile(f"(\\d?)([{_RAISED}]+)[⁄∕/ᐟ]([₀-₉]+|[{_RAISED[:10]}]+)")
 """A fraction in small digits, with the digit before it."""

@@ -39,7 +39,12 @@ class Window:
             clouds = [replace(each, facet=each.facet * len(clouds) + index) for index, each in enumerate(clouds)]
             stated.append(([law], Cloud.joined(clouds), [parts]))
         if earlier is not None and (time := problem.time) is not None:
-            stated.append((laws.along[time], mesh.handover(earlier, time, -laws.direction), [parts, earlier]))
+            cloud = mesh.handover(earlier, time, -laws.direction)
+            changed = parts.materials[cloud.behind] ^ earlier.materials[cloud.ahead]
+            # An impulse, or a jump of something under the derivative, may lie just between two windows.
+            for bits in np.unique(changed).tolist():
+                quantities = laws.across[(bits & -bits).bit_length() - 1] if bits else laws.along[time]
+                stated.append((quantities, cloud.take(changed == bits), [parts, earlier]))
         self.faces = [
             Faces(quantities, cloud, groups, sides, basis, known, mesh.outlines.domain)
             for quantities, cloud, sides in stated

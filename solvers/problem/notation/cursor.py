@@ -77,8 +77,6 @@ class Cursor:
             hint = "Write decimals with a point: 0.5."
         elif found.text.startswith("_"):
             hint = f"Put what is differentiated in brackets: (u^2){found.text}."
-        elif found.text == "|":
-            hint = "Write |a| as abs(a)."
         elif found.text.lower() in ("for", "when", "in", "if", "along") or found.text in ("At", "AT", "On", "ON"):
             hint = "A place begins with at or on, and a choice is where(test, a, b)."
         elif wanted == "'='" and found.text in ("<", "<=", ">", ">="):

@@ -9,6 +9,7 @@ from typing import Protocol
 import sympy
 
 from solvers.errors import InputError
+from solvers.problem.algebra.complexes import IMAGINARY
 from solvers.problem.algebra.functions import ONE, ZERO, power, reciprocal, where
 from solvers.problem.algebra.nodes import Choice, bounded, number
 from solvers.problem.algebra.tensors import Value, alike, collapsed, combine, components, each, listed, multiply, scalar
@@ -32,12 +33,15 @@ class Parser(Cursor):
         super().__init__(names.respelled(text))
         self._names = names
 
-    def equation(self) -> list[tuple[sympy.Expr, sympy.Expr]]:
-        """The two sides of each component."""
-        left = self.sum()
+    def equation(self, chained: bool = False) -> list[tuple[sympy.Expr, sympy.Expr]]:
+        """The two sides of each component. If `chained`, u = v = 0 stands for u = 0 and v = 0."""
+        sides = [self.sum()]
         self.expect("=")
-        left, right = alike([left, self.sum()], zero_fits=True)
-        return list(zip(components(left), components(right), strict=True))
+        sides.append(self.sum())
+        while chained and self.take("="):
+            sides.append(self.sum())
+        pairs = (map(components, alike([left, sides[-1]], zero_fits=True)) for left in sides[:-1])
+        return [each for pair in pairs for each in zip(*pair, strict=True)]
 
     def expression(self) -> Value:
         value = self._conjunction()
@@ -124,7 +128,15 @@ class Parser(Cursor):
 
     def _atom(self) -> Value:
         if self.next.kind == "number":
-            return number(float(str(self.take(self.next.text))))
+            size = number(float(str(self.take(self.next.text))))
+            if self.next.text in ("i", "j") and self._names.value(self.next.text) == IMAGINARY:
+                self.take(self.next.text)
+                return size * IMAGINARY
+            return size
+        if self.take("|"):
+            value = self.nested(self.sum)
+            self.expect("|")
+            return self._names.function("abs")(value)
         if self.take("("):
             value = self.expression()
             self.expect(")")

@@ -11,6 +11,7 @@ from solvers.problem.nonlocals import Elsewhere
 from solvers.problem.notation.parser import Parser
 from solvers.problem.problem import Constraint
 from solvers.problem.reading.equations import Written, real_components
+from solvers.problem.reading.openings import along_openings
 from solvers.problem.reading.places import (
     PLACE_WORDS,
     Geometry,
@@ -18,7 +19,7 @@ from solvers.problem.reading.places import (
     coordinate,
     extent_of,
     patches_of,
-    read_place,
+    read_places,
     with_normals,
 )
 from solvers.problem.reading.precedence import Stated, narrowest
@@ -45,20 +46,21 @@ def read_conditions(
         not file.data and not all(entry.eigenvalue for entry in file.infer.values())
     )
     kept = narrowest(stated, None if spare or file.overlaps == "both" else [e.residual for e in equations])
+    kept += [] if spare or file.data else along_openings(kept, [e.residual for e in equations], scope.fields.names)
     return tuple(Constraint(s.text, finish(s.residual), s.patch, _face(s.patch)) for s in kept)
 
 
 def _read(text: str, scope: Scope, geometry: Geometry) -> Iterator[tuple[Written, Named]]:
     ahead = Parser(text, scope)
     ahead.skip_to(*PLACE_WORDS)
-    place = read_place(ahead, geometry.domain)
-    parser = Parser(text, scope)
     gathers = scope.calls.gatherer.entries or "integral" in text or "mean" in text
-    with scope.calls.reading(text, extent_of(place, geometry) if place and gathers else None):
-        sides = parser.equation()
-    read_place(parser, geometry.domain)
-    for written in real_components(text, sides):
-        yield (written, place) if place else _placed(written, scope, geometry)
+    for place in read_places(ahead, geometry.domain):
+        parser = Parser(text, scope)
+        with scope.calls.reading(text, extent_of(place, geometry) if place and gathers else None):
+            sides = parser.equation(chained=True)
+        read_places(parser, geometry.domain)
+        for written in real_components(text, sides):
+            yield (written, place) if place else _placed(written, scope, geometry)
 
 
 def _placed(written: Written, scope: Scope, geometry: Geometry) -> tuple[Written, Named]:

@@ -42,22 +42,40 @@ def constant(value: Value, hint: str | None = None) -> float:
     return float(value)
 
 
-def read_place(parser: Parser, domain: Domain, parameters: bool = False) -> Named:
-    """From the parser's position to the end. With `parameters`, those too may be given a value."""
-    fixed: dict[int, float] = {}
-    name = None
-    while word := parser.take(*PLACE_WORDS, *((",", "and") if fixed else ())):
-        if word == "on" and name is None:
+def read_places(parser: Parser, domain: Domain, parameters: bool = False) -> list[Named]:
+    """From the parser's position to the end. With `parameters`, those too may be given a value.
+
+    An axis that comes again begins another place, as do a second shape, `or`, and `and at`.
+    """
+    places, word, repeated = [Named({})], parser.take(*PLACE_WORDS), False
+    while word:
+        if word == "on":
             name = parser.name("boundary or the name of a shape")
+            places += [Named({})] * (places[-1].name is not None)
+            places[-1] = replace(places[-1], name=name)
         else:
             axis = _read_axis(parser, domain, parameters)
-            if axis in fixed:
-                raise InputError(f"{domain.axes[axis].name} is given twice", hint="Write one condition for each place.")
             parser.expect("=")
             value = constant(parser.sum(), hint="For a slanted or curved edge, use [shapes].")
-            fixed[axis] = coordinate(domain, axis, value)
+            if axis in places[-1].fixed:
+                places, repeated = [*places, Named({})], True
+            places[-1] = replace(places[-1], fixed={**places[-1].fixed, axis: coordinate(domain, axis, value)})
+        comma, joint, following = parser.take(","), parser.take("and", "or"), parser.take(*PLACE_WORDS)
+        places += [Named({})] * bool(joint == "or" or (joint and following))
+        word = following or ((comma or joint) and word)
     parser.end()
-    return Named(fixed, name)
+    # In 'at t = 0, x = 0 and x = 1' the time may or may not be meant for both.
+    unequal = len({(frozenset(place.fixed), place.name is None) for place in places}) > 1
+    if unequal and (repeated or any(len(place.fixed) + (place.name is not None) > 1 for place in places)):
+        raise InputError("it is not clear which places are meant", hint="Write one condition for each place.")
+    return places
+
+
+def read_place(parser: Parser, domain: Domain, parameters: bool = False) -> Named:
+    first, *others = read_places(parser, domain, parameters)
+    if others:
+        raise InputError("it can have only one place", hint="Write one entry for each place.")
+    return first
 
 
 def _read_axis(parser: Parser, domain: Domain, parameters: bool) -> int:

@@ -35,7 +35,7 @@ def narrowest(stated: Sequence[Stated], equations: Sequence[sympy.Expr] | None) 
         return stated
     taken: dict[int, list[Patch]] = {}
     for group in coupled([*equations, *(condition.residual for condition in stated)]):
-        own = [equation for equation in equations if _unknowns(equation) & group]
+        own = [equation for equation in equations if unknowns_of(equation) & group]
         for wide, narrow in _crowded(stated, own):
             taken.setdefault(wide, []).append(stated[narrow].patch)
     return [kept for index, wide in enumerate(stated) for kept in _less(wide, taken.get(index, []))]
@@ -48,7 +48,7 @@ def _less(condition: Stated, taken: Sequence[Patch]) -> Iterator[Stated]:
         yield replace(condition, patch=patch)
 
 
-def _unknowns(expression: sympy.Expr) -> set[int]:
+def unknowns_of(expression: sympy.Expr) -> set[int]:
     return {jet.unknown for jet in jets_in(expression).values()}
 
 
@@ -75,7 +75,7 @@ def _crowded(stated: Sequence[Stated], equations: Sequence[sympy.Expr]) -> Itera
         if condition.patch.dimension == len(domain.axes) - 1
         and condition.patch.probe[1].any()
         and condition.patch.fixed.keys() <= set(domain.space)
-        and _unknowns(condition.residual) & {jet.unknown for jet in jets}
+        and unknowns_of(condition.residual) & {jet.unknown for jet in jets}
     }
     for index, narrow in bounding.items():
         if narrow.everywhere:
@@ -87,7 +87,7 @@ def _crowded(stated: Sequence[Stated], equations: Sequence[sympy.Expr]) -> Itera
         sets = sets or {jet.unknown for jet in leading}
         if not sets & diffusing and len(across) == 1 and len(diffusing) > 1:
             sets = {jet.unknown for jet in balances if jet.orders[across[0]]}
-        elif sum(bool(_unknowns(stated[i].residual) & diffusing) for i in covering) <= len(diffusing):
+        elif sum(bool(unknowns_of(stated[i].residual) & diffusing) for i in covering) <= len(diffusing):
             continue
         if sets <= pinned and not any(map(order, leading)):
             continue

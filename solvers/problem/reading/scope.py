@@ -41,7 +41,8 @@ class Scope:
             **self.fields.values(),
             **{name: inferred_symbol(index) for index, name in enumerate(file.infer)},
         }
-        self._built_in = self.vocabulary.values | {"pi": number(math.pi)} | ({"i": IMAGINARY} if file.complex else {})
+        self._built_in = self.vocabulary.values | {"pi": number(math.pi)}
+        self._built_in |= dict.fromkeys("ij" if file.complex else "", IMAGINARY)
         self._refuse_clashes()
         for name in self._formulas:
             self.value(name)

@@ -19,7 +19,9 @@ from solvers.problem.algebra.symbols import axis_symbol
 from solvers.problem.geometry.domain import Domain, spread
 from solvers.problem.geometry.places import Patch
 from solvers.problem.geometry.surface import Surface
+from solvers.problem.reading.switches import MAX_SWITCHES
 
+_MOST_TRIED = 1000
 WIDTH = 1 / 400
 """A bell's standard deviation, as a share of the longest axis of space, or of the range of time."""
 
@@ -34,6 +36,9 @@ class Sources:
         """The expression without deltas. `place` is that of a condition."""
         if not node.has(Delta):
             return node
+        factors = sympy.Mul.make_args(node)
+        if train := next((f for f in factors if isinstance(f, Delta) and f.has(sympy.floor)), None):
+            return self.resolved(self._one_by_one(train.args[0], [f for f in factors if f is not train]), place)
         if isinstance(node, Delta):
             return self._step(node.args[0]) if place is None else self._bells([node], place)
         if node.is_Mul and sum(factor.has(Delta) for factor in node.args) > 1:
@@ -41,6 +46,33 @@ class Sources:
         if node.is_Add or node.is_Mul or (isinstance(node, Choice) and not node.args[0].has(Delta)):
             return node.func(*(self.resolved(argument, place) for argument in node.args))
         raise InputError("delta may stand only as a factor of a term, once for each direction")
+
+    def _one_by_one(self, level: sympy.Expr, factors: list[sympy.Expr]) -> sympy.Expr:
+        """A train such as delta(mod(t, 8)), as a sum. Tests beside it, as in (t > 0)*delta(...), pick among them."""
+        step, *others = level.atoms(sympy.floor)
+        whole, axes = sympy.Dummy(real=True), [a for a in range(len(self._names)) if level.has(axis_symbol(a))]
+        axis, line = axis_symbol(axes[0] if axes else 0), level.xreplace({step: whole})
+        slopes = [partial(line, axis), partial(line, whole), partial(step.args[0], axis)]
+        if others or line.free_symbols != {axis, whole} or not all(slope.is_Number and slope != 0 for slope in slopes):
+            raise InputError("a train of deltas must be evenly spaced", hint="Write it like delta(mod(t - 1, 8)).")
+        low, high = self._domain.low[axes[0]], self._domain.high[axes[0]]
+        first, last = sorted(math.floor(step.args[0].xreplace({axis: number(end)})) for end in (low, high))
+        if last - first > _MOST_TRIED:
+            raise InputError(f"a train may have {MAX_SWITCHES} deltas", hint="Shorten the range, or use a mean rate.")
+        terms, hair = [], 1e-9 * (high - low)
+        for count in range(first, last + 1):
+            at = float(-line.xreplace({whole: number(count), axis: ZERO}) / slopes[0])
+            at = low if abs(at - low) < hair else at
+            beside = sympy.Mul(*(f.xreplace({axis: number(at)}) if isinstance(f, Choice) else f for f in factors))
+            within = -1e-9 < float(step.args[0].xreplace({axis: number(at)})) - count < 1 - 1e-9
+            # An impulse at the very end changes nothing before it.
+            if within and low <= at < high + hair * (-1 if self._names[axes[0]] == "t" else 1) and beside != 0:
+                if at == low:
+                    name = self._names[axes[0]]
+                    hint = f"Count that one in the condition there, and write ({name} > {low:g})*delta(mod(...))."
+                    raise InputError(f"the train of deltas has one at the very start, {name} = {low:g}", hint=hint)
+                terms.append(beside * Delta(slopes[0] * (axis - number(at))))
+        return sympy.Add(*terms)
 
     def _product(self, factors: list[sympy.Expr], place: Patch) -> sympy.Expr:
         for index, factor in enumerate(factors):
