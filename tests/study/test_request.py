@@ -2,6 +2,7 @@
 
 import math
 import pickle
+import shutil
 from dataclasses import replace
 
 import optuna
@@ -22,6 +23,7 @@ from study.store.location import resolve_url
 from study.store.storage import open_storage
 from study.trial import run_trial
 from study.winner import stored_winners
+from tests.support.harness import ROOT
 from tests.support.service_problems import DECAY
 from tests.support.sleeping import SETTINGS
 
@@ -59,17 +61,15 @@ def search(tmp_path, sqlite_url, monkeypatch):
     (tmp_path / "fast.toml").write_text(DECAY.replace("-y", "-ν*y").replace("-t", "-2*t") + "[constants]\nν = 2")
     (tmp_path / "space.toml").write_text("depth = 2\npoints = 64\nmarch = false\nwidth = { low = 4, high = 8 }")
 
-    def search(problems, trials, objectives=None):
-        request, storage = (
-            ProblemRequest(problems, None, "space.toml", 0.1, objectives, 0),
-            open_storage(sqlite_url, True),
-        )
-        subject, settings = request.prepared(request.settings(storage, request.name))
-        ensure_study(storage, request.name, settings)
-        plan = Plan(resolve_url(sqlite_url), request.name, pickle.loads(pickle.dumps(subject)), trials, 0, Timing(20))
+    def search(problems, trials, objectives=None, space="space.toml", budget=0.1, name=None):
+        request, storage = ProblemRequest(problems, None, space, budget, objectives, 0), open_storage(sqlite_url, True)
+        name = name or request.name
+        subject, settings = request.prepared(request.settings(storage, name))
+        ensure_study(storage, name, settings)
+        plan = Plan(resolve_url(sqlite_url), name, pickle.loads(pickle.dumps(subject)), trials, 0, Timing(20))
         for _ in range(trials):
             run_trial(plan, "worker", "cpu")
-        return optuna.Study(request.name, storage), subject
+        return optuna.Study(name, storage), subject
 
     return search
 
@@ -108,13 +108,19 @@ def test_cells_are_searched_rerun_and_judged_and_refused_where_they_cannot_work(
         search("delay.toml", 1)
 
 
-def test_a_space_file_resumes_a_study_from_before_there_were_cells(search, sqlite_url):
-    study, _ = search("slow.toml", 1)
-    settings = study.user_attrs["pinnsmith"]
-    base = {key: value for key, value in settings["space"]["base"].items() if key not in ("model", "degree")}
-    study.set_user_attr("pinnsmith", settings | {"space": settings["space"] | {"base": base}})
-    study, subject = search("slow.toml", 2)
-    assert len(study.trials) == 2 and subject.space.base.model == "network"
+@pytest.mark.parametrize(
+    ("release", "name", "space", "model"),
+    [("0.2.0", "full", "full", "network"), ("0.2.0", "file", "ratio.toml", "network")],
+)
+def test_a_stored_study_gives_its_winner_and_resumes(search, tmp_path, release, name, space, model):
+    shutil.copy(ROOT / "tests" / "fixtures" / f"study-{release}.db", tmp_path / "study.db")
+    (tmp_path / "decay.toml").write_text(DECAY)
+    (tmp_path / "ratio.toml").write_text("weight_ratio = { low = 0.1, high = 10 }")
+    CliRunner().invoke(app, ["best", "--out=won", f"--study={name}", "--storage=study.db"], catch_exceptions=False)
+    won = pinnsmith.load("won")
+    assert won.recipe.model == model and won(t=1.0) == pytest.approx(1 / math.e, rel=1e-3)
+    study, subject = search("decay.toml", 3, space=space, budget=0.05, name=name)
+    assert [trial.state.name for trial in study.trials] == ["COMPLETE"] * 3 and subject.space.base.model == model
 
 
 NETWORK = """from torch import nn
