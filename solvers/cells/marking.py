@@ -42,13 +42,19 @@ def best_axes(squares: Array, exponents: Indices, divisible: Mask) -> Mask:
     return choices[gains.argmax(axis=1)] & divisible
 
 
-def marked(layout: Layout, outcome: Outcome, basis: Basis, scales: Array, most: float) -> tuple[Indices, Mask]:
-    """Leaves and their axes, for at most `most` more cells. A field with an infinite scale has no say."""
+def marked(
+    layout: Layout, outcome: Outcome, basis: Basis, scales: Array, most: float, focus: Array | float = 1.0
+) -> tuple[Indices, Mask]:
+    """Leaves and their axes, for at most `most` more cells. A field with an infinite scale has no say.
+
+    `focus` multiplies each part's error.
+    """
     parts, top = outcome.parts, basis.exponents[basis.exponents.sum(axis=1) > basis.degree - DEGREES_LOWER]
     tails = ((outcome.weights[..., -len(top) :].cpu().numpy() / scales[:, None]) ** 2).sum(axis=1)
     leaves, rows = np.unique(parts.cells, return_inverse=True)
     errors, squares = np.zeros(len(leaves)), np.zeros((len(leaves), len(top)))
-    np.add.at(errors, rows, ((outcome.misses + _TAIL * tails.sum(axis=1)) * influence(parts))[parts.owners])
+    held = (outcome.misses + _TAIL * tails.sum(axis=1)) * influence(parts) * focus
+    np.add.at(errors, rows, held[parts.owners])
     np.add.at(squares, rows, tails[parts.owners])
     along = best_axes(squares, top, layout.divisible(leaves))
     chosen = ranked(np.nan_to_num(errors) * along.any(axis=1), 2.0 ** along.sum(axis=1) - 1, most)

@@ -1,8 +1,11 @@
 """Samples of a model's error, whose squares add up to its square."""
 
+from dataclasses import replace
+
 import numpy as np
 import sympy
 
+from solvers.cells.model import CellModel
 from solvers.problem.algebra.symbols import Jet, inferred_symbol, jets_in
 from solvers.problem.geometry.domain import domain_of
 from solvers.problem.integrals.sites import Sites
@@ -10,8 +13,28 @@ from solvers.problem.problem import Array
 from solvers.verdict.record import Estimate
 
 _AT_ONCE = 2048
+_SHUFFLES, _SHUFFLED = 2, 0.3
 # What a model cannot represent is taken to be a few plane waves, about this many radians across the domain.
 _ROUGH_WAVES, _ROUGH_RADIANS = 2, 12.0
+
+
+def widened(estimate: Estimate) -> Estimate:
+    """On cells, one sample stands for the error, and an output may be near zero on it by chance.
+
+    So it is also taken with each part's sign drawn at random, and never as less than what smaller networks change.
+    """
+    if not isinstance(cells := estimate.model.pieces[0], CellModel):
+        return estimate
+    signs = np.random.default_rng(0).choice([-_SHUFFLED, _SHUFFLED], (cells.cells, _SHUFFLES + 1, 1))
+    signs[:, 0] = np.sqrt(max(0, 1 - cells.accuracy.gain**2))
+    factors = cells.solution.basis.tensor(signs)
+
+    def samples(points: Array, jet: Jet) -> Array:
+        more = cells.with_weights(cells.errors[:, None, jet.unknown] * factors).at(points, [jet.orders])
+        return np.c_[more[:, 0].T.cpu().numpy(), estimate.samples(points, jet)]
+
+    constants = np.c_[np.zeros((len(estimate.constant_samples), _SHUFFLES + 1)), estimate.constant_samples]
+    return replace(estimate, samples=samples, constant_samples=constants)
 
 
 def error_samples(estimate: Estimate, expression: sympy.Expr, sites: Sites) -> dict[sympy.Symbol, Array]:

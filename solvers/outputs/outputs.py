@@ -1,5 +1,6 @@
 """The outputs of a model, and any other expression on it. All goes through `Model.jets`."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 import sympy
 
 from solvers.model.model import Model
-from solvers.outputs.errors import error_samples
+from solvers.outputs.errors import error_samples, widened
 from solvers.outputs.evaluator import ModelEvaluator, evaluator_of
 from solvers.problem.algebra.symbols import inferred_symbol, nonlocals_in
 from solvers.problem.integrals.cubature import Accuracy
@@ -19,11 +20,13 @@ from solvers.problem.nonlocals import Aggregate, Elsewhere, Integral
 from solvers.problem.problem import Array, Output, Problem
 from solvers.verdict.record import Estimate
 
-UNCERTAIN = 0.01
-"""An output whose error may be more than this share of its size is marked."""
+UNCERTAIN = 0.005
+"""An output whose estimated error is more than this share of its size may be 1% off, and is marked."""
+# With fields this far off, a linearisation says nothing of an output.
+_BEYOND_ESTIMATES = 0.5
 _FINE = Accuracy(tolerance=1e-9, nodes=1 << 19, panels=4)
 _COARSE = Accuracy(tolerance=1e-3, nodes=1 << 12, panels=4)
-_CURVE_POINTS = {0: 1, 1: 101, 2: 21, 3: 7}
+_CURVE_POINTS = {1: 101, 2: 21, 3: 7}
 _POINTS_AT_ONCE = 1 << 14
 
 
@@ -34,12 +37,13 @@ def outputs_of(model: Model, estimate: Estimate | None = None) -> dict[str, dict
     an estimate.
     """
     evaluator = evaluator_of(model, _FINE)
-    if estimate is not None and not (model.coverage == 1 and np.isfinite(estimate.relative)):
+    if estimate is not None and not (model.coverage == 1 and estimate.relative < _BEYOND_ESTIMATES):
         estimate = None
     if estimate is not None:
         # Quadrature need not be much better than the fields.
         tolerance = float(np.clip(estimate.relative / 100, 1e-12, 1e-6))
         evaluator = replace(evaluator, accuracy=_FINE._replace(tolerance=tolerance))
+        estimate = widened(estimate)
     return {output.name: _reported(output, evaluator, estimate) for output in model.problem.outputs}
 
 
@@ -51,7 +55,7 @@ def expression_values(model: Model, expression: sympy.Expr, points: Array) -> Ar
 
 def _reported(output: Output, evaluator: ModelEvaluator, estimate: Estimate | None) -> dict[str, Any]:
     problem, expression = evaluator.problem, output.expression
-    sites = _grid(problem, output.axes)
+    sites = sites_of(problem, output, _CURVE_POINTS)
     values, samples = Propagation(evaluator)(expression, sites)
     errors = np.full(len(sites), np.nan)
     if estimate is not None:
@@ -73,8 +77,9 @@ def _listed(values: Array) -> list[float | None]:
     return [float(value) if np.isfinite(value) else None for value in values]
 
 
-def _grid(problem: Problem, axes: tuple[int, ...]) -> Sites:
-    count = _CURVE_POINTS.get(len(axes), 3)
+def sites_of(problem: Problem, output: Output, counts: Mapping[int, int]) -> Sites:
+    """A grid along the axes that it varies with. `counts` gives the points along each, by the number of those axes."""
+    axes, count = output.axes, counts.get(len(output.axes), 3)
     ticks = [
         (np.geomspace if axis.logarithmic else np.linspace)(axis.low, axis.high, count if index in axes else 1)
         for index, axis in enumerate(problem.axes)

@@ -8,6 +8,7 @@ import torch
 from solvers.compute import work
 from solvers.compute.memory import most_rows
 from solvers.loss.scaling import DATA_WEIGHT
+from solvers.outputs.steering import outputs_meet
 from solvers.progress import Status
 from solvers.training.trainer import Trainer
 from solvers.training.window import Window
@@ -76,7 +77,7 @@ def _converged(trainer: Trainer, windows: list[Window]) -> Ending | None:
         return None
     # The quick estimate draws other points, so the one that will be reported has the last word.
     estimate = final_estimate(trainer.model(), clock, clock.work_left() / 2)
-    return Ending("converged", estimate) if estimate.relative < goal else None
+    return Ending("converged", estimate) if estimate.relative < goal and outputs_meet(estimate, goal, clock) else None
 
 
 def _grow(trainer: Trainer, window: Window, step_costs: dict[Window, float]) -> bool:

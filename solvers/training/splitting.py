@@ -20,6 +20,7 @@ from solvers.compute import work
 from solvers.compute.clock import Clock
 from solvers.loss.survey import survey
 from solvers.model.model import Model
+from solvers.outputs.steering import focus_of, outputs_meet
 from solvers.progress import Status
 from solvers.training.growth import Ending
 from solvers.training.resuming import imitation_of
@@ -37,6 +38,8 @@ _ROUNDING = 1e-12
 _PATIENCE, _GAIN, _AMPLIFIED = 4, 0.7, 1e5
 _FLATTEST, _FLATTEST_BESIDE_OTHERS = 1e-7, 1e-3
 _ROUGHLY_RIGHT, _SAME_IMBALANCE = 0.05, 0.2
+_WORTH_STEERING = 1.0
+"""The work of a pass from which it pays to ask the outputs, while the fields still need more cells themselves."""
 
 
 class OutOfBudget(Exception):
@@ -81,6 +84,7 @@ class _Splitting:
         if layout.largest_window() > self._most:
             return None
         trainer.note("phase", method="cells")
+        goal = stopping_estimate(clock.budget.tol or 0)
         while True:
             began, sweeper = clock.work, self._sweeper
             swept = calibrated(sweeper, layout, swept) if trainer.problem.inferred else sweeper.sweep(layout, swept)
@@ -95,17 +99,19 @@ class _Splitting:
                     return trainer.ended
                 if error < _ROUGHLY_RIGHT and self._needs_a_search():
                     return None
-                goal = stopping_estimate(clock.budget.tol or 0)
                 if imbalance := cells.accuracy.imbalance:
                     if abs(earlier / imbalance - 1) < _SAME_IMBALANCE:
                         return "stalled"
-                elif error < _ROUNDING or (error < goal and self._estimate().own_error < goal):
+                elif error < _ROUNDING or (error < goal and self._meets(goal)):
                     return "converged"
             trail.append((error if swept.finished else 1 / max(swept.reach, 1e-9), cells.accuracy.residual))
             if has_stalled(trail, steady=not laws.direction):
                 return "stalled"
+            cost = clock.work - began
+            steered = swept.finished and trainer.problem.outputs and (error < goal or cost > _WORTH_STEERING)
+            focus = focus_of(self._model, error < goal, clock) if self._model and steered else 1.0
             layout = more_cells(
-                swept.layout, swept.outcome, laws, sweeper.basis, sweeper.scales, clock, clock.work - began
+                swept.layout, swept.outcome, laws, sweeper.basis, sweeper.scales, clock, cost, focus
             )
 
     def ending(self, status: Status) -> Ending | None:
@@ -149,6 +155,10 @@ class _Splitting:
         spreads = dict(zip(problem.unknowns, estimate.spreads, strict=True))
         return any(each.systematic > 3 * _ROUGHLY_RIGHT * spreads[name] for name, each in estimate.misfits.items())
 
+    def _meets(self, goal: float) -> bool:
+        estimate = self._estimate()
+        return estimate.own_error < goal and outputs_meet(estimate, goal, self._trainer.clock)
+
     def _estimate(self) -> Estimate:
         assert self._model is not None
         self._trainer.clock.add(work.host_cost(0, 2000))
@@ -160,14 +170,14 @@ class _Splitting:
 
 
 def more_cells(
-    layout: Layout, outcome: Outcome, laws: Laws, basis: Basis, scales: np.ndarray, clock: Clock, cost: float
+    layout: Layout, outcome: Outcome, laws: Laws, basis: Basis, scales: np.ndarray, clock: Clock, cost: float, focus: np.ndarray | float = 1.0
 ) -> Layout:
     """As many more cells as pay, and as the budget and the memory can bear."""
     affordable = (_SPARE * clock.work_left() / cost) ** (1 / _COST_POWER)
     growth, scales = min(_MOST_GROWTH, affordable), np.where(laws.continuous, scales, np.inf)
     while growth > _LEAST_GROWTH:
         most = max(2**basis.axes, (growth - 1) * len(outcome.parts))
-        refined = layout.refined(*marked(layout, outcome, basis, scales, most))
+        refined = layout.refined(*marked(layout, outcome, basis, scales, most, focus))
         clock.add(work.host_cost(3000 * len(refined.tree.leaves), 1500))
         grown = len(refined.tree.leaves) / len(layout.tree.leaves)
         if grown <= affordable and refined.largest_window() <= most_cells(laws, basis):

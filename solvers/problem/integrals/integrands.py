@@ -18,7 +18,7 @@ from solvers.problem.problem import Array, Problem
 
 Values = Callable[[sympy.Expr, Sites], Array]
 
-_INWARD = 1e-9
+_INWARD = 1e-11
 _MOST_CUTS = 12
 
 
