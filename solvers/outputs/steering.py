@@ -8,8 +8,8 @@ import numpy as np
 import scipy
 import sympy
 
-from solvers.cells.model import CellModel
 from solvers.cells.marking import influence
+from solvers.cells.model import CellModel
 from solvers.compute import work
 from solvers.model.model import Model
 from solvers.outputs.errors import error_samples, widened
@@ -48,7 +48,10 @@ def outputs_meet(estimate: Estimate, goal: float, meter: work.Meter) -> bool:
     )
     if own.relative < _MOST_AHEAD * goal:
         return True
-    propagated, problem = Propagation(_metered(estimate.model, meter), partial(error_samples, widened(own))), estimate.model.problem
+    propagated, problem = (
+        Propagation(_metered(estimate.model, meter), partial(error_samples, widened(own))),
+        estimate.model.problem,
+    )
     found = (propagated(each.expression, sites_of(problem, each, _CURVE_POINTS)) for each in problem.outputs)
     goal = max(goal, _FINEST_GOAL)
     return not any(np.linalg.norm(samples, axis=0).max() > goal * np.abs(values).max() for values, samples in found)
@@ -80,7 +83,9 @@ def focus_of(model: Model[CellModel], fields_done: bool, meter: work.Meter) -> A
     return 1 + np.nan_to_num(felt * min(1, say * held.sum() / max(held @ felt, 1e-300)))
 
 
-def _readings(evaluator: Evaluator, expression: sympy.Expr, sites: Sites, weights: Array) -> Iterator[tuple[Array, Jet, Array]]:
+def _readings(
+    evaluator: Evaluator, expression: sympy.Expr, sites: Sites, weights: Array
+) -> Iterator[tuple[Array, Jet, Array]]:
     """Where a weighted sum of the expression reads which derivative, and how far each reading moves that sum."""
     sums = {symbol: evaluator.expand(symbol, sites) for symbol in nonlocals_in(expression)}
     known = evaluator.local(expression, sites) | {symbol: found.values for symbol, found in sums.items()}

@@ -110,9 +110,7 @@ class _Splitting:
             cost = clock.work - began
             steered = swept.finished and trainer.problem.outputs and (error < goal or cost > _WORTH_STEERING)
             focus = focus_of(self._model, error < goal, clock) if self._model and steered else 1.0
-            layout = more_cells(
-                swept.layout, swept.outcome, laws, sweeper.basis, sweeper.scales, clock, cost, focus
-            )
+            layout = more_cells(swept.layout, swept.outcome, laws, sweeper.basis, sweeper.scales, clock, cost, focus)
 
     def ending(self, status: Status) -> Ending | None:
         """Cells that have stalled, or have not caught up with the network before them, leave the rest to it."""
@@ -170,7 +168,14 @@ class _Splitting:
 
 
 def more_cells(
-    layout: Layout, outcome: Outcome, laws: Laws, basis: Basis, scales: np.ndarray, clock: Clock, cost: float, focus: np.ndarray | float = 1.0
+    layout: Layout,
+    outcome: Outcome,
+    laws: Laws,
+    basis: Basis,
+    scales: np.ndarray,
+    clock: Clock,
+    cost: float,
+    focus: np.ndarray | float = 1.0,
 ) -> Layout:
     """As many more cells as pay, and as the budget and the memory can bear."""
     affordable = (_SPARE * clock.work_left() / cost) ** (1 / _COST_POWER)

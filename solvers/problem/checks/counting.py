@@ -103,7 +103,9 @@ class _Count:
         # Between two conditions on the flux, an integral may fix the size of a density.
         ends = [c for c in self.conditions if index in c.place.fixed]
         sealed = all(any(jet.orders[index] for jet in jets_in(c.residual).values()) for c in ends)
-        pins = max(pins, min(self._integrals, len(self.group)) * (sealed and self.axes == [index] != [self.problem.time]))
+        pins = max(
+            pins, min(self._integrals, len(self.group)) * (sealed and self.axes == [index] != [self.problem.time])
+        )
         return pins + sum(max([1, *(order[index] for order in own)]) for own in orders)
 
     def _is_pinned(self, unknown: int, index: int) -> bool:
