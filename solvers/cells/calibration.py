@@ -42,7 +42,8 @@ class Comparison:
         left, kept = _least_absolute(jacobian, misses), np.ones(len(rows), dtype=bool)
         for unknown in np.unique(unknowns):
             own = unknowns == unknown
-            far = outlying(left[own], weights[own], fitted[unknown, rows[own]], np.isfinite(sigmas[:, unknown]).any())
+            stated = bool(np.isfinite(sigmas[:, unknown]).any())
+            far = outlying(left[own], weights[own], fitted[unknown, rows[own]], stated)
             kept[own] = ~isolated(far, left[own], data.points[rows[own]])
         squares = np.full_like(data.values, np.nan)
         squares[rows[kept], unknowns[kept]] = misses[kept] ** 2
@@ -51,7 +52,7 @@ class Comparison:
     @property
     def influence(self) -> Array:
         """[constants, values]: how far each weighted value moves each constant."""
-        return np.linalg.pinv(self.jacobian, _UNSEEN)
+        return np.linalg.pinv(self.jacobian, _UNSEEN).astype(float)
 
 
 def _least_absolute(jacobian: Array, misses: Array) -> Array:

@@ -16,7 +16,7 @@ from solvers.compute.arnoldi import slowest
 from solvers.problem.geometry.domain import spread
 from solvers.problem.problem import Array
 
-_TOLERANCE, _AGREEMENT, _STAYS = 1e-4, 0.3, 0.02
+_TOLERANCE, _AGREEMENT, _STAYS, _AMPLIFIED = 1e-4, 0.3, 0.02, 20.0
 _UNMET, _EXPLAINED = 1e-4, 0.8
 _ROUNDING = 2e-6
 """Of numbers as people type them."""
@@ -48,8 +48,8 @@ class Examination:
         left = change + self.smaller.step(linear.moved([*map(torch.zeros_like, self.like)], change), 1e-8)
         return bool(linear.size(left) > _STAYS * linear.size(change))
 
-    def resonates(self, pinned: bool) -> bool:
-        """At a resonance only the networks' own error limits the answer to a source, so two sizes of them disagree."""
+    def resonates(self, pinned: bool, scales: Array) -> bool:
+        """At a resonance only the networks' own error limits the answer to a source: it is huge, and two sizes disagree."""
         linear, window = self.solver.linear, self.solver.linear.window
         basis, domain, orders = window.basis, window.mesh.outlines.domain, np.array(window.laws.orders)
         waves = 1 + 4 * spread(len(orders), basis.axes)
@@ -59,10 +59,9 @@ class Examination:
         if pinned:  # Such a problem answers only sources that balance.
             source = source - sum(each * part for each, part in zip(*self._unbalanced(source), strict=True))
         own, other = (forced(each, source, self.like) for each in (self.solver, self.smaller))
-        measure = basis.tensor(window.volumes.sum(axis=1)[:, None] * window.laws.continuous / linear.scales**2)
-        return bool(
-            ((own - other).square().sum(2) * measure).sum() > _AGREEMENT**2 * (own.square().sum(2) * measure).sum()
-        )
+        measure = basis.tensor(window.laws.continuous / scales**2)
+        size, gap = ((window.shares @ each.square().sum(2) @ measure).sqrt() for each in (own, own - other))
+        return bool(size > _AMPLIFIED and gap > _AGREEMENT * size)
 
     def is_stable(self, rng: np.random.Generator) -> bool | None:
         """Whether no disturbance would grow if each field diffused by its own equation. None if that has no meaning."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -40,10 +41,9 @@ class Outcome:
 
     @staticmethod
     def joined(tree: Tree, windows: Sequence["Outcome"]) -> "Outcome":
-        tensors = (torch.cat([getattr(each, name) for each in windows]) for name in ("weights", "errors", "slopes"))
-        names = ("volumes", "misses", "leaks", "means", "variances", "error_squares")
-        arrays = (np.concatenate([getattr(each, name) for each in windows]) for name in names)
-        return Outcome(Parts.joined(tree, [each.parts for each in windows]), *tensors, *arrays)
+        parts, *columns = zip(*(vars(each).values() for each in windows), strict=True)
+        joined: list[Any] = [(torch.cat if isinstance(each[0], Tensor) else np.concatenate)(each) for each in columns]
+        return Outcome(Parts.joined(tree, parts), *joined)
 
 
 def outcome_of(

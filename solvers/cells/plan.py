@@ -1,6 +1,9 @@
 """Which problems cells can take, how large their networks are, and how many fit in memory."""
 
-from solvers.cells.basis import Basis, unit_count
+import numpy as np
+import torch
+
+from solvers.cells.basis import Basis, basis_for, unit_count
 from solvers.cells.laws import Laws
 from solvers.compute.memory import sparse_bytes
 from solvers.problem.algebra.symbols import nonlocals_in
@@ -10,9 +13,9 @@ from solvers.problem.problem import Problem
 MOST_AXES = 4
 # By the number of axes: the degree for one field, for two, and for more.
 _DEGREES = {1: (10, 10, 8), 2: (10, 8, 8), 3: (8, 6, 6), 4: (6, 5, 4)}
-_LOWEST_ABOVE_ORDER = 2
-_FILL = {1: 4, 2: 60, 3: 200, 4: 250}
-"""Blocks of the factor and its fronts, for each cell."""
+_LOWEST_ABOVE_ORDER, _ROOM = 2, 3
+_FILL = {1: (4, 0), 2: (15, 0.18), 3: (12, 1 / 3), 4: (15, 0.5)}
+"""Blocks of the factor and its fronts for each cell, as a multiple of a power of their number."""
 
 
 def obstacle(problem: Problem) -> str | None:
@@ -40,9 +43,21 @@ def degree_for(laws: Laws, asked: int | None) -> int:
     return max(asked or usual, order + _LOWEST_ABOVE_ORDER)
 
 
+def basis_with_room(laws: Laws, asked: int | None, cells: int, device: torch.device) -> Basis:
+    """Of the degree that was asked for, or else the largest usual one with which these first cells can still split."""
+    degree, lowest = degree_for(laws, asked), max(laws.orders) + _LOWEST_ABOVE_ORDER
+    while True:
+        basis = basis_for(degree, len(laws.problem.axes), device)
+        if asked or degree == lowest or most_cells(laws, basis) > _ROOM * cells:
+            return basis
+        degree -= 1
+
+
 def most_cells(laws: Laws, basis: Basis) -> int:
     """In one window."""
     weights, on_a_face = len(basis) * len(laws.orders), (basis.degree + 1) ** (basis.axes - 1)
     free = weights - sum(unit_count(basis.degree - order, basis.axes) for order in laws.orders)
     faces = 2.5 * on_a_face * sum(len(basis) + 1.5 * free * len(each) for each in laws.along.values())
-    return int(sparse_bytes(basis.device) / 8 / (4 * weights**2 + faces + _FILL[basis.axes] * free**2))
+    counts, (factor, power) = np.geomspace(1, 1e6, 200), _FILL[basis.axes]
+    entries = counts * (4 * weights**2 + faces + factor * counts**power * free**2)
+    return int(np.interp(sparse_bytes(basis.device) / 8, entries, counts))

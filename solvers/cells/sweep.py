@@ -100,7 +100,7 @@ class Sweeper:
 
     def _marched(self, layout: Layout, last: Swept | None) -> Swept:
         """Nothing is built on a window that fails or is too rough: it is cut in two, or gets more cells."""
-        direction, done, cuts, repeats = self.laws.direction, [], 0, 0
+        direction, done, cuts, repeats = self.laws.direction, list[Outcome](), 0, 0
         first, end = layout.stops[::direction][0], layout.stops[::direction][-1]
         now = reliable_until = first
         while now != end and cuts < _MOST_CUTS:
@@ -109,9 +109,8 @@ class Sweeper:
             stop = nearest if cuts or repeats else self._farthest(layout, now, nearest, warm)
             earlier = done[-1] if done else None
             mesh = self._mesh(layout, layout.within(now, stop))
-            found = self._solved(
-                Window(mesh, self.laws, self.basis, earlier and earlier.parts, self.meter), warm, earlier, now
-            )
+            window = Window(mesh, self.laws, self.basis, earlier.parts if earlier else None, self.meter)
+            found = self._solved(window, warm, earlier, now)
             if found is None:
                 cuts += 1
                 layout = layout.stopped_at([(now + stop) / 2]) if stop == nearest else layout

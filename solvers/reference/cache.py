@@ -17,7 +17,7 @@ from solvers.io.atomic import write_file
 from solvers.problem.problem import Samples
 from solvers.reference.reference import Reference
 
-FORMAT = 1
+FORMAT = 2
 """Part of every entry's name. Raise it when the solvers or the meaning of a problem file change."""
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from solvers.problem.algebra.probe import evaluate
+from solvers.problem.algebra.symbols import nonlocals_in
 from solvers.problem.geometry.domain import domain_of, spread
 from solvers.problem.problem import Problem, Samples
 from solvers.reference.cache import cached
@@ -31,12 +32,14 @@ def reference_for(problem: Problem, tolerance: float = 1e-8, effort: float = 1.8
 
         return solve_classically(problem, tolerance, effort)
 
-    return cached(f"{tolerance} {effort} {problem.source.text}", compute)
+    return cached(f"{tolerance} {effort} {problem.source.text} {sorted(problem.source.files.items())}", compute)
 
 
 def _is_classical(problem: Problem) -> bool:
     """Whether it is a forward problem in one variable, or in time and one axis of space."""
     if problem.inferred or problem.data is not None or problem.doubts or domain_of(problem).region is not None:
+        return False
+    if problem.lacking or nonlocals_in(*(each.residual for each in (*problem.equations, *problem.conditions))):
         return False
     if not all(len(condition.place.fixed) == 1 for condition in problem.conditions):
         return False

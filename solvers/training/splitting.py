@@ -6,14 +6,14 @@ import numpy as np
 import torch
 
 from solvers.cells.accuracy import accuracy_of
-from solvers.cells.basis import Basis, basis_for
+from solvers.cells.basis import Basis
 from solvers.cells.calibration import calibrated
 from solvers.cells.laws import Laws
 from solvers.cells.marking import marked
 from solvers.cells.mesh.layout import Layout, first_layout
 from solvers.cells.model import CellModel
 from solvers.cells.outcome import Outcome
-from solvers.cells.plan import degree_for, most_cells
+from solvers.cells.plan import basis_with_room, most_cells
 from solvers.cells.sweep import Sweeper, Swept
 from solvers.cells.system.condensed import Unsolvable
 from solvers.compute import work
@@ -66,8 +66,9 @@ class _Splitting:
         """What the global network has found in this run, if it went first."""
         frame, _ = survey(problem, problem.box, trainer.sampler, None)
         offsets, self._guessed = np.array(frame.offsets), np.array(frame.scales)
-        degree = degree_for(self._laws, None if recipe.degree == "auto" else recipe.degree)
-        basis = basis_for(degree, len(problem.axes), trainer.device)
+        self._first = first_layout(problem, tuple(self._laws.along), bool(self._laws.direction))
+        degree = None if recipe.degree == "auto" else recipe.degree
+        basis = basis_with_room(self._laws, degree, self._first.largest_window(), trainer.device)
         # Fields at rest, where that lies within their range: a flow then starts as Stokes's.
         rest, (guess, constants) = np.where(np.abs(offsets) <= self._guessed, 0, offsets), imitation_of(problem, start)
         self._sweeper = Sweeper(
@@ -80,7 +81,8 @@ class _Splitting:
 
     def run(self) -> Status | None:
         trainer, laws, clock = self._trainer, self._laws, self._trainer.clock
-        layout, swept, trail = first_layout(trainer.problem, tuple(laws.along), bool(laws.direction)), None, []
+        layout, swept = self._first, None
+        trail: list[tuple[float, float]] = []
         if layout.largest_window() > self._most:
             return None
         trainer.note("phase", method="cells")
@@ -132,7 +134,7 @@ class _Splitting:
         sweeper.scales, typical = _scales(accuracy.spreads, self._guessed)
         if swept.finished and not self._examined and (accuracy.errors < _ROUGHLY_RIGHT * sweeper.scales).all():
             assert swept.examination is not None
-            self._examined = not swept.examination.resonates(self._pinned)
+            self._examined = not swept.examination.resonates(self._pinned, typical)
             if not self._examined:
                 accuracy = replace(accuracy, errors=typical)
             elif self._stable is None and has_stability(problem):

@@ -32,7 +32,8 @@ class Fragments:
         rows, points, weights = in_boxes(tree.low[cut], tree.high[cut], range(axes), _SAMPLES[axes])
         samples = [(whole, tree.middle[whole], np.ones(len(whole))), (cut[rows], points, weights)]
         samples += [(each.behind, self._off(each, side), 0 * each.shares) for each in surfaces for side in (-1, 1)]
-        cells, points, weights = map(np.concatenate, zip(*samples, strict=True))
+        cells = np.concatenate([each[0] for each in samples])
+        points, weights = (np.concatenate([each[column] for each in samples]) for column in (1, 2))
         keys = self._keys_at(cells, points)
         cells, points, weights, keys = (each[keys >= 0] for each in (cells, points, weights, keys))
         self.keys, own = np.unique(keys, return_inverse=True)

@@ -83,12 +83,12 @@ class Subspace:
                 work.batched_cost(6 * basis.numel() * len(basis), 6 * basis.numel(), 60)
             )
             projected = duals @ images.T
-            inverses, mixes = np.linalg.eig(projected.cpu().numpy())
+            inverses, found = np.linalg.eig(projected.cpu().numpy())
             order = np.argsort(-np.abs(inverses), kind="stable")
             order = order[np.abs(inverses[order]) > _INFINITE * np.abs(inverses).max()]
-            inverses, mixes = inverses[order], np.where(inverses.imag < 0, mixes.imag, mixes.real)[:, order]
-            mixes, count = mixes / np.linalg.norm(mixes, axis=0), min(len(goals), len(order))
-            sensitivity, mixes = np.linalg.norm(np.linalg.pinv(mixes)[:count], axis=1), basis.new_tensor(mixes)
+            inverses, real = inverses[order], np.where(inverses.imag < 0, found.imag, found.real)[:, order]
+            unit, count = real / np.linalg.norm(real, axis=0), min(len(goals), len(order))
+            sensitivity, mixes = np.linalg.norm(np.linalg.pinv(unit)[:count], axis=1), basis.new_tensor(unit)
             vectors, shape = mixes[:, :count].T @ images, self._basis[0].shape
             left = (vectors - (projected @ mixes[:, :count]).T @ basis).unflatten(1, shape)
             residuals = sensitivity * [self._norm(each) for each in left] / np.abs(inverses[:count])

@@ -50,7 +50,7 @@ class Search:
         """Learn the fields' sizes from their answer to a random source, and move the shift below every eigenvalue."""
         for _ in range(2 if len(self.scales) > 1 else 0):
             inverse = self._inverse(window, self._shift)
-            sizes = self._sizes(window, [inverse(*inverse.random(1, self._rng), 1e-6)])
+            sizes = self._sizes(window, [inverse(inverse.random(1, self._rng)[0], 1e-6)])
             self.scales = np.where(sizes > 0, sizes / sizes.max(), 1.0)
         self._least = _FAINTEST * self.scales
         if not self.direction:

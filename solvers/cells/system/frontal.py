@@ -102,10 +102,10 @@ def _runs(places: Indices) -> list[tuple[int, int, int]]:
 class Factor:
     def __init__(self, dissection: Dissection, blocks: Tensor, shift: float) -> None:
         """`blocks` follow `dissection.keys`, and `shift` is added to the diagonal. See `failed`."""
-        self._width, self.failed = (width := blocks.shape[-1]), False
+        self._width = width = blocks.shape[-1]
         self._order = torch.as_tensor(dissection.order, device=blocks.device)
         self._steps: list[tuple[slice, Tensor, Tensor, Tensor]] = []
-        updates: dict[int, Tensor] = {}
+        updates, failures = dict[int, Tensor](), []
         for number, front in enumerate(dissection.fronts):
             count, own = front.stop - front.start + len(front.border), (front.stop - front.start) * width
             matrix = blocks.new_zeros(count * width, count * width)
@@ -119,13 +119,16 @@ class Factor:
                 spans = [(slice(a * width, (a + n) * width), slice(b * width, (b + n) * width)) for a, b, n in runs]
                 for (from_columns, to_columns), (from_rows, to_rows) in combinations_with_replacement(spans, 2):
                     matrix[to_rows, to_columns].sub_(update[from_rows, from_columns])
-            lower, self.failed = cholesky(matrix[:own, :own].contiguous())
-            if self.failed:
-                return
+            lower, failed = cholesky(matrix[:own, :own].contiguous())
+            failures.append(failed)
+            # A GPU is asked once, at the end.
+            if failed.is_cpu and failed:
+                break
             panel = torch.linalg.solve_triangular(lower, matrix[own:, :own].T, upper=False).T
             if len(panel):
                 updates[number] = lower_gram(panel.contiguous()).sub_(matrix[own:, own:])
             self._steps.append((slice(front.start, front.stop), border, lower, panel))
+        self.failed = bool(torch.stack(failures).any())
 
     def solve(self, right: Tensor) -> Tensor:
         """For [blocks, width, columns]."""

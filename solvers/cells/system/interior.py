@@ -22,7 +22,7 @@ class Interior:
         parts, self.basis = mesh.parts, basis
         problem = mesh.outlines.problem
         self.time = problem.time if problem.time in mesh.coupled else None
-        self.uniform = ~basis.exponents[:, list(problem.space)].any(axis=1) & bool(problem.space)
+        self.uniform = (basis.exponents[:, list(problem.space)].sum(axis=1) == 0) & bool(problem.space)
         """The units that do not vary in space."""
         self.points = parts.centre[:, None] + parts.half[:, None] * basis.points
         """[parts, points, axes]"""

@@ -39,8 +39,8 @@ class BlockLeastSquares:
                 rows, columns = dissection.rank[owners[:, left]], dissection.rank[owners[:, right]]
                 lower = np.flatnonzero(rows >= columns)
                 places = np.searchsorted(dissection.keys, columns[lower] * dissection.count + rows[lower])
-                places, lower = (uploaded(each, jacobian.device) for each in (places, lower))
-                self._gram.index_add_(0, places, gram[:, left, :, right].index_select(0, lower))
+                chosen = gram[:, left, :, right].index_select(0, uploaded(lower, jacobian.device))
+                self._gram.index_add_(0, uploaded(places, jacobian.device), chosen)
         self._trace = float(torch.stack([jacobian.norm() for jacobian in self._jacobians]).square().sum())
         self._entries = sum(jacobian.numel() for jacobian in self._jacobians)
         meter.add(work.batched_cost(4 * width * self._entries, 10 * self._gram.numel(), 30 * len(blocks)))
@@ -84,7 +84,7 @@ def undamped_step(system: LeastSquares, residuals: Tensor, tolerance: float, flo
     The normal equations lose the softest modes, such as the bending of a slender beam. This works on the Jacobian
     itself, and wins them back. It ends once a move is under `tolerance` of the whole step, or under `floor`.
     """
-    moves, images, small = [], [], 0
+    moves, images, small = list[Tensor](), list[Tensor](), 0
     total = torch.zeros_like(move := system.step(residuals))
     for _ in range(_MOST_ITERATIONS):
         image = system.apply(move)

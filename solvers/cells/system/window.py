@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add
 
 import numpy as np
 from torch import Tensor
@@ -112,5 +113,6 @@ class Linearisation:
     def moved(self, residuals: Residuals, move: Tensor) -> Residuals:
         """What the residuals become, to first order, after a move of the weights."""
         self.window.count_pass(1)
-        changes = [self.interior.changes(move), *(sum(each.changes(move[:, :, None]))[:, :, 0] for each in self.faces)]
+        on_faces = (reduce(add, each.changes(move[:, :, None]))[:, :, 0] for each in self.faces)
+        changes = [self.interior.changes(move), *on_faces]
         return [before + change for before, change in zip(residuals, changes, strict=True)]
