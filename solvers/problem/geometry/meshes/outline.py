@@ -5,8 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from solvers.problem.geometry.meshes.facets import Facets, measures_of, normals_of
-from solvers.problem.geometry.shapes.protocol import Flat, Piece
+from solvers.problem.geometry.meshes.facets import measures_of, normals_of
 from solvers.problem.problem import Array
 
 FACES: dict[str, Sequence[Sequence[int]]] = {
@@ -19,7 +18,7 @@ FACES: dict[str, Sequence[Sequence[int]]] = {
 }
 _CORNERS = {"line": 2, "triangle": 3, "quad": 4}
 _MOST_PIECES = 128
-_SHARP, _STRAIGHT = np.radians(35), 1e-9
+_SHARP = np.radians(35)
 
 
 def simplices(kind: str, cells: np.ndarray) -> np.ndarray:
@@ -54,8 +53,8 @@ def _unpaired(rows: np.ndarray) -> np.ndarray:
     return rows[starts[:-1][np.diff(starts) % 2 == 1]]
 
 
-def pieces_of(vertices: Array, facets: np.ndarray, parts: np.ndarray) -> list[Piece]:
-    """One for each connected part of each group. In the plane a piece also ends at a corner, and may be a `Flat`."""
+def runs_of(vertices: Array, facets: np.ndarray, parts: np.ndarray) -> list[Array]:
+    """The facets' corners, for each connected part of each group. In the plane a run also ends at a sharp turn."""
     from scipy.spatial import KDTree
 
     keep = measures_of(vertices[facets]) > 0
@@ -70,7 +69,7 @@ def pieces_of(vertices: Array, facets: np.ndarray, parts: np.ndarray) -> list[Pi
         sizes = [(parts[run[0]], np.log(measures_of(vertices[facets[run]]).sum()) // np.log(4)) for run in runs]
         kinds = np.unique(sizes, axis=0, return_inverse=True)[1]
         runs = _grouped(np.concatenate(runs), np.repeat(kinds, list(map(len, runs))))
-    return [_piece(vertices[facets[run]]) for run in runs]
+    return [vertices[facets[run]] for run in runs]
 
 
 def _grouped(rows: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
@@ -102,11 +101,3 @@ def _chains(vertices: Array, segments: np.ndarray, parts: np.ndarray) -> Iterato
             segment = following[segment]
         if run:
             yield np.array(run)
-
-
-def _piece(corners: Array) -> Piece:
-    normals = normals_of(corners)
-    joined = corners.shape[1] == 2 and np.array_equal(corners[1:, 0], corners[:-1, 1])
-    if joined and np.ptp(normals, axis=0).max() < _STRAIGHT:
-        return Flat(corners[0, 0], corners[-1, 1:] - corners[0, 0], normals[0])
-    return Facets(corners)

@@ -11,16 +11,17 @@ from solvers.io.textfile import located
 from solvers.problem.algebra.naming import did_you_mean
 from solvers.problem.entries import Formula
 from solvers.problem.geometry.meshes.columns import Columns
-from solvers.problem.geometry.meshes.facets import normals_of
-from solvers.problem.geometry.meshes.outline import open_ends, outline_of, pieces_of
+from solvers.problem.geometry.meshes.facets import Facets, normals_of
+from solvers.problem.geometry.meshes.outline import open_ends, outline_of, runs_of
 from solvers.problem.geometry.meshes.reading import read_mesh
 from solvers.problem.geometry.shapes.box import Box
-from solvers.problem.geometry.shapes.protocol import NO_FILES, Entry, Files, Mask, Numbers, Piece, Shape
+from solvers.problem.geometry.shapes.protocol import NO_FILES, Entry, Files, Flat, Mask, Numbers, Piece, Shape
 from solvers.problem.problem import Array
 
 _ON_IT = 1e-8
 """How near to a facet counts as on it, as a share of the mesh's size."""
 _OTHER_UNIT = 8
+_STRAIGHT = 1e-9
 _MOST_CORNERS = {2: 512, 3: 24}
 
 
@@ -96,7 +97,7 @@ class Mesh:
         if self.solid:
             inward = self.inside(self._corners.mean(axis=1) + 10 * _ON_IT * self._size * normals_of(self._corners))
             facets[inward] = facets[inward, ::-1]
-        return pieces_of(self.vertices, facets, self.parts)
+        return [_piece(corners) for corners in runs_of(self.vertices, facets, self.parts)]
 
 
 class Keys(Entry):
@@ -140,3 +141,11 @@ def _mesh(name: str, text: str, dimensions: int, group: str | None, scale: float
             )
         solid = False
     return Mesh(file.vertices, facets, file.labels_of(facets), solid)
+
+
+def _piece(corners: Array) -> Piece:
+    normals = normals_of(corners)
+    joined = corners.shape[1] == 2 and np.array_equal(corners[1:, 0], corners[:-1, 1])
+    if joined and np.ptp(normals, axis=0).max() < _STRAIGHT:
+        return Flat(corners[0, 0], corners[-1, 1:] - corners[0, 0], normals[0])
+    return Facets(corners)
