@@ -11,6 +11,7 @@ from itertools import count
 import optuna
 from optuna.exceptions import ExperimentalWarning
 from optuna.storages import RDBStorage
+from optuna.study import StudyDirection
 
 from solvers.errors import InputError
 from solvers.io.textfile import parse_toml
@@ -129,7 +130,8 @@ def ensure_study(storage: RDBStorage, name: str, wanted: Wanted) -> None:
     with exclusive(storage.engine):
         if existing_study(storage, name, wanted) is not None:
             return
-        study = optuna.create_study(storage=storage, study_name=name, directions=wanted.directions, load_if_exists=True)
+        directions = [StudyDirection[way.upper()] for way in wanted.directions]
+        study = optuna.create_study(storage=storage, study_name=name, directions=directions, load_if_exists=True)
         if isinstance(wanted, Settings):
             with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
                 study.set_metric_names([f"log10 {each}" for each in wanted.objective_names])

@@ -59,7 +59,7 @@ class ProblemRequest:
 
     def settings(self, storage: RDBStorage, name: str) -> Settings:
         study, sources = stored_study(storage, name), [problem.source for problem in self.problems]
-        stored = study and settings_of(study)
+        stored = settings_of(study) if study else None
         as_first = stored and stored.format == 1 and len(sources) == 1
         return Settings(
             ", ".join(self.names),

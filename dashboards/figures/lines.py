@@ -47,9 +47,10 @@ class Lines:
                 axes.fill_between(self.x, low, high, color=colour, alpha=0.2, linewidth=0)
         for (name, (x, y)), colour in zip(self.dots.items(), cycle(COLOURS)):
             every, alone = 1 + len(x) // _MOST_DOTS, len(self.lines) == 1 and name not in self.lines
-            look = {"color": BLACK if alone else colour, "markersize": 4.5 if len(x) < 80 else 2, "mew": 0.7}
+            colour, size = BLACK if alone else colour, 4.5 if len(x) < 80 else 2
             shown = "" if name in self.lines else label(name)
-            axes.plot(x[::every], drawable(y[::every]), "o", mfc="none", label=shown, rasterized=True, **look)
+            x, y = x[::every], drawable(y[::every])
+            axes.plot(x, y, "o", color=colour, markersize=size, mfc="none", mew=0.7, label=shown, rasterized=True)
         if self.crosses is not None and len(self.crosses[0]):
             axes.plot(self.crosses[0], drawable(self.crosses[1]), "x", color=BLACK, markersize=7, label="left out")
         if self.borders is not None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -37,7 +38,7 @@ class Plane:
         axes.set_title(label(title, 36), pad=15)
         axes.set_aspect("equal" if self.to_scale else "auto")
         axes.apply_aspect()
-        width, height = axes.bbox.size / axes.figure.dpi
+        width, height = np.divide(axes.bbox.size, axes.figure.dpi)
         axes.locator_params("x", nbins=max(1, min(8, int(width / 0.7))), steps=[1, 2, 5, 10])
         axes.locator_params("y", nbins=max(2, min(5, int(height / 0.4))), steps=[1, 2, 5, 10])
         for which in self.logs:
@@ -70,12 +71,14 @@ class Map:
     def draw(self, axes: Axes) -> Readout | None:
         colours = _colours([self.values, *self.peers], self.log, spiked=self.singular is not None)
         x, y = self.plane.lines.values()
-        values = np.ma.masked_invalid(np.clip(drawable(self.values), colours.norm.vmin, colours.norm.vmax))
-        look = {"cmap": colours.cmap, "norm": colours.norm, "rasterized": True}
+        low, high = colours.get_clim()
+        values = np.ma.masked_invalid(np.clip(drawable(self.values), low, high))
+        look: dict[str, Any] = {"cmap": colours.cmap, "norm": colours.norm, "rasterized": True}
         if self.points is not None:
             size = np.clip(12000 / len(values), 5, 30)
             axes.scatter(
-                *self.points.T,
+                self.points[:, 0],
+                self.points[:, 1],
                 size,
                 values,
                 marker="s" if size < 10 else "o",
@@ -87,13 +90,13 @@ class Map:
             axes.pcolormesh(x, y, values, shading="nearest", **look)
             if self.flow is not None:
                 self._streamlines(axes, self.flow)
-            elif not self.log and values.count() and np.ptp(values.compressed()) > 0.05 * np.ptp(colours.get_clim()):
-                levels = MaxNLocator(10).tick_values(colours.norm.vmin, colours.norm.vmax)
+            elif not self.log and values.count() and np.ptp(values.compressed()) > 0.05 * (high - low):
+                levels = np.asarray(MaxNLocator(10).tick_values(low, high))
                 margin = 0.01 * np.ptp(values.compressed())  # a level on a plateau would trace its rounding
                 levels = levels[(levels > values.min() + margin) & (levels < values.max() - margin)]
                 axes.contour(x, y, values, levels, colors="white", linewidths=0.5, linestyles="solid", alpha=0.7)
         if self.boxes is not None:
-            corners = self.boxes[:, [[0, 0], [1, 0], [1, 1], [0, 1]], [0, 1]]
+            corners = list(self.boxes[:, [[0, 0], [1, 0], [1, 1], [0, 1]], [0, 1]])
             axes.add_collection(PolyCollection(corners, facecolors="none", edgecolors=BLACK, linewidths=0.3), False)
         if self.singular is not None:
             axes.plot(*self.singular, "X", color=VERMILION, mec="white", markersize=9, clip_on=False)
@@ -138,7 +141,7 @@ class Deformed:
     def draw(self, axes: Axes) -> None:
         colours, sizes = _colours([self.sizes], log=False), np.ma.masked_invalid(self.sizes)
         axes.contourf(*self.plane.lines.values(), 0 * sizes, [-1, 1], colors=[GREY], alpha=0.35)
-        levels = np.linspace(colours.norm.vmin, colours.norm.vmax, 25)
+        levels = np.linspace(*colours.get_clim(), 25)
         axes.contourf(*self._moved, sizes, levels, cmap=colours.cmap, norm=colours.norm)
         for grid in np.meshgrid(*self.plane.lines.values()):
             marks = np.ma.masked_where(np.ma.getmaskarray(sizes), grid)
@@ -162,7 +165,7 @@ def _colours(values: Sequence[Array], log: bool, spiked: bool = False) -> Scalar
 
 def _colour_bar(axes: Axes, colours: ScalarMappable) -> None:
     """Of one width, beside the map, however the map's own shape shrinks its box."""
-    box, (width, height) = axes.get_position(), axes.figure.bbox.size / axes.figure.dpi
+    box, (width, height) = axes.get_position(), np.divide(axes.figure.bbox.size, axes.figure.dpi)
     tall = max(box.height, 0.7 / height)
     place = box.x1 + 0.08 / width, (box.y0 + box.y1 - tall) / 2, 0.11 / width, tall
     bar = axes.figure.colorbar(colours, axes.figure.add_axes(place), ticks=MaxNLocator(4 if tall * height > 1 else 2))

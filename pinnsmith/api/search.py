@@ -62,13 +62,12 @@ def search(
         from worker.search import run_search
 
         direction = directions if direction is None else direction
-        request: Request
         with progress_display(quiet) as show:
             if own_code:
                 _refuse_given("problem files", objectives=objectives, set=constants or None)
                 if space is not None or budget is not None:
                     _log.warning("--space and --budget do not apply: your function draws and trains as it likes.")
-                request = CodeRequest(problem, direction, pruner, int(seed), shared=ray is None)
+                request: Request = CodeRequest(problem, direction, pruner, int(seed), shared=ray is None)
                 new_if_changed |= study is None  # code is edited far more often than a problem is
             else:
                 _refuse_given("your own function, FILE.py:FUNCTION", direction=direction, pruner=pruner)

@@ -81,7 +81,7 @@ class Sweep:
             if isinstance(outcome.value, dict):
                 solved[index] = Solved(case, directory.keep(case, outcome.value), directory.place(case))
             else:
-                solved[index] = Solved.failed(case, outcome.value or outcome.failure)
+                solved[index] = Solved.failed(case, str(outcome.value or outcome.failure))
             show(Progress("cases", len(solved), len(cases)))
         return [solved[index] for index in range(len(cases))]
 

@@ -51,7 +51,8 @@ def overlays(
             Lines(xlabel, ylabel, nothing, {}, misses, log_x=axis.logarithmic, guide="zero", crosses=crosses),
         ]
 
-    lines, dots, misses, bands = {}, {}, {}, {}
+    lines, dots, misses = {}, {}, {}
+    bands: dict[str, Array] = {}
     for rows in series:
         held = {other: value for other, value in enumerate(points[rows[0]]) if other != index}
         line, key = cut(problem, [index], held, PROFILE_POINTS), words(problem, held) or "model"
@@ -74,7 +75,7 @@ def _series(problem: Problem, points: Array) -> tuple[int, list[np.ndarray]]:
     if len(sizes) <= MOST_SERIES:
         chosen = np.arange(len(sizes))
     elif sizes.min() >= _FEWEST_IN_SERIES:
-        chosen = np.linspace(0, len(sizes) - 1, MOST_SERIES).round()
+        chosen = np.linspace(0, len(sizes) - 1, MOST_SERIES).round().astype(int)
     else:
         return index if problem.time is None else problem.time, []
     return index, [np.flatnonzero(groups[index] == group) for group in chosen]

@@ -197,9 +197,10 @@ def _summed(points: Array, boxes: Array, values: Array) -> Array:
     """For each point, the sum of the values of the boxes that hold it."""
     sums, step = np.zeros((len(points), values.shape[1])), max(1, _PAIRS_AT_ONCE // len(boxes))
     for first in range(0, len(points), step):
-        inside = True
-        for column, (low, high) in zip(points[first : first + step].T[..., None], boxes.T, strict=True):
-            inside = inside & (low <= column) & (column <= high)
+        some = points[first : first + step]
+        inside = np.ones((len(some), len(boxes)), dtype=bool)
+        for column, (low, high) in zip(some.T[..., None], boxes.T, strict=True):
+            inside &= (low <= column) & (column <= high)
         rows, held = np.nonzero(inside)
         np.add.at(sums, first + rows, values[held])
     return sums

@@ -22,7 +22,8 @@ FORMAT = 3
 
 
 def to_bytes(pieces: Sequence[LocalModel], facts: Mapping[str, Any]) -> bytes:
-    problem, described, arrays = pieces[0].problem, [], {}
+    problem, described = pieces[0].problem, []
+    arrays: dict[str, np.ndarray] = {}
     for index, piece in enumerate(pieces):
         fields, own = piece.describe()
         described.append({"kind": piece.kind, **fields})

@@ -138,7 +138,7 @@ class AutogradNetwork:
             tensors = dict(module.named_parameters()) | dict(module.named_buffers())
             for path, part in module.named_modules():
                 tensors |= {f"{path}.{k}".lstrip("."): v for k, v in vars(part).items() if isinstance(v, Tensor)}
-        trained = {key: tensor for key, tensor in module.named_parameters() if tensor.requires_grad}
+        trained: dict[str, Tensor] = {key: tensor for key, tensor in module.named_parameters() if tensor.requires_grad}
         return module, trained, {key: tensor.detach() for key, tensor in tensors.items() if key not in trained}
 
     def _witness(self, module: torch.nn.Module, trained: dict[str, Tensor], fixed: dict[str, Tensor]) -> Array:

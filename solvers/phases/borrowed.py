@@ -55,7 +55,8 @@ class Borrowed(FirstOrder):
                 return value if at and torch.equal(at.pop(), weights) else evaluate()
 
             with blamed(self._name):
-                optimiser.step(*([again] if closure else []))
+                step: Callable[..., object] = optimiser.step  # torch declares a closure that returns a float
+                step(*([again] if closure else []))
             return value
 
         return optimiser, iterate

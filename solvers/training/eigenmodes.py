@@ -39,7 +39,8 @@ def lowest_modes(trainer: Trainer) -> tuple[Model, Ending]:
         raise InputError("modes are found on cells, and the recipe asks for the network", key=key, hint="Use auto.")
     if found := obstacle(problem):
         raise InputError(f"modes cannot be found for a problem with {found}", key=key)
-    modes, status = _Modes(trainer), "stalled"
+    modes = _Modes(trainer)
+    status: Status = "stalled"
     try:
         status = modes.run()
     except OutOfBudget:

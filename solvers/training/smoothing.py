@@ -79,7 +79,7 @@ class _Rows:
 
 def _descended(trainer: Trainer, rows: _Rows, piece: Piece, damping: float) -> tuple[Piece, float, float]:
     """After some steps: the piece, the damping, and the share of the loss that the later half of the steps has left."""
-    losses = []
+    losses: list[float] = []
     while len(losses) < _STEPS and not trainer.ended and trainer.clock.used() < 1:
         residuals, jacobian = rows.linearise(piece.weights)
         system, shorten = DenseLeastSquares(jacobian, trainer.clock), partial(shortened, piece.problem, piece.weights)

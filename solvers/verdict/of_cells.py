@@ -43,7 +43,7 @@ def estimate_of_cells(model: Model[CellModel]) -> Estimate:
     at_data = estimate(samples).band(data.points)[compared.rows, compared.unknowns] * weights
     # Each constant could take up all of the model's own error that leans its way.
     own = np.diag(np.abs(influence) @ at_data)
-    noisy = np.linalg.qr((influence * noise.deviations).T, mode="r").T
+    noisy = np.transpose(np.linalg.qr((influence * noise.deviations).T, mode="r"))
     moves, rounding = np.c_[own, noisy], influence * noise.rounding
     relative, sizes = moves @ moves.T + rounding @ rounding.T, Laws(model.problem).sizes(np.array(cells.constants))
     known = (_responses(jacobian / (weights * cells.scales[compared.unknowns])[:, None]) > _LEAST_RESPONSE) & (

@@ -36,7 +36,7 @@ def free_fields(problem: Problem) -> list[int]:
     if problem.data is None:
         return []
     jets = jets_in(*(each.residual for each in problem.equations)).values()
-    measured = np.isfinite(problem.data.values).any(0)
+    measured = [bool(np.isfinite(column).any()) for column in problem.data.values.T]
 
     def rank(unknown: int) -> tuple[int, bool]:
         return max((sum(jet.orders) for jet in jets if jet.unknown == unknown), default=0), measured[unknown]

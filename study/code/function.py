@@ -78,7 +78,8 @@ def _import(file: Path, directions: list[str]) -> ModuleType:
         raise _ScriptSearches
 
     def create_study(**options: Any) -> optuna.Study:
-        return create_in_memory(**options | {"storage": None})
+        options["storage"] = None
+        return create_in_memory(**options)
 
     name = file.stem if file.stem not in sys.modules else f"own_{file.stem}"
     spec = spec_from_file_location(name, file)

@@ -165,7 +165,7 @@ class Settings:
                     if excess <= limit:
                         break
                     ends[int(angle > 0)] = angle
-                    angle = random.uniform(*ends)
+                    angle = random.uniform(ends[0], ends[1])
                 offset = tried
             yield setting
 

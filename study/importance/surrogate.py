@@ -70,7 +70,7 @@ class Explanation:
         if self._groups:
             return [self._groups]
         values = self._tuning_data.outcomes.values
-        precisions = [Kernel(self._tuning_data, self.settings.best).solve(np.eye(len(values)))]
+        precisions: list[np.ndarray] = [Kernel(self._tuning_data, self.settings.best).solve(np.eye(len(values)))]
         if len(values) <= FEW_TRIALS and not self.proposals:
             # Through a few trials a smooth function can pass in many ways, and hide a step. So look without one too.
             precisions.append(np.linalg.inv(np.eye(len(values)) + LEVEL_VARIANCE))

@@ -10,7 +10,8 @@ from optuna.trial import TrialState
 from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Session
 
-StudyRow, TrialRow = models.StudyModel, models.TrialModel
+StudyRow = models.StudyModel
+TrialRow = models.TrialModel
 CACHE_CALLS = ("_get_trials", "_set_trial_param", "_get_best_trial_id")
 """The private methods of a storage by which Optuna's cache reads and writes it."""
 

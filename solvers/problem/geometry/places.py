@@ -84,7 +84,7 @@ class Patch:
                 0, 1
             )
             for index in np.unique(picked):
-                rows = np.ix_(np.flatnonzero(picked == index), space)
+                rows = np.ix_(np.flatnonzero(picked == index), np.array(space, dtype=int))
                 corners[0][rows], corners[1][rows] = self.pieces[index].enclose(unit[0][rows], unit[1][rows])
         return owners, corners[0], corners[1]
 
@@ -210,7 +210,9 @@ class Patch:
             np.tile(spread(each, axes), (count, 1)), np.repeat(np.arange(count), each)
         )
         shares = keep.reshape(count, each).mean(axis=1)
-        cells = [(index, cell) for index in np.flatnonzero(shares < SMALL) for cell in self._small_cells(index)]
+        cells = [
+            (index, cell) for index in np.flatnonzero(shares < SMALL).tolist() for cell in self._small_cells(index)
+        ]
         if not cells:
             return _Survey(points[keep], normals[keep], shares, np.empty((0, 2, axes)))
         picked, boxes = map(np.array, zip(*cells, strict=True))

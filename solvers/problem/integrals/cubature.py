@@ -50,7 +50,7 @@ class Rule:
     """One for each integral."""
 
     def summed(self, values: Array) -> Array:
-        return np.bincount(self.owners, self.weights * values, len(self.errors))
+        return np.asarray(np.bincount(self.owners, self.weights * values, len(self.errors)), dtype=float)
 
 
 def integrate(integrand: Integrand, count: int, dimensions: int, accuracy: Accuracy) -> Rule:

@@ -31,8 +31,8 @@ class Box:
         return np.all((points >= self.low) & (points <= self.high), axis=1)
 
     def crossings(self, points: Array, axis: int) -> Array:
-        apart = np.delete((points < self.low) | (points > self.high), axis, axis=1).any(axis=1)
-        return np.where(apart[:, None], np.nan, [self.low[axis], self.high[axis]])
+        apart = np.delete((points < self.low) | (points > self.high), axis, axis=1).any(axis=1, keepdims=True)
+        return np.where(apart, np.nan, [self.low[axis], self.high[axis]])
 
     def pieces(self) -> Sequence[Piece]:
         edges, directions = np.diag(self.high - self.low), np.eye(len(self.low))
