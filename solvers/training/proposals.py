@@ -68,7 +68,7 @@ def other_constants(trainer: Trainer, best: Callable[[], Window]) -> Search:
                 start = _candidate(trainer, best(), point)
                 bar = _PROMISING * best().score
                 try:
-                    score = yield Proposal(start, held + effort * _FREE_STEPS, rows, bar, {"held_steps": held})
+                    score = yield Proposal(start, held + effort * _FREE_STEPS, rows, bar, options={"held_steps": held})
                 finally:
                     report.update(loss_after=best().score ** 2, generations=repeat * _GENERATIONS + generation)
                 scores.append(min(score, 1e300))
