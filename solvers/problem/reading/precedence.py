@@ -87,6 +87,9 @@ def _crowded(stated: Sequence[Stated], equations: Sequence[sympy.Expr]) -> Itera
         sets = sets or {jet.unknown for jet in leading}
         if not sets & diffusing and len(across) == 1 and len(diffusing) > 1:
             sets = {jet.unknown for jet in balances if jet.orders[across[0]]}
+        elif not sets & diffusing and len(diffusing) > 1 and not any(map(order, leading)) and balances:
+            # No one velocity crosses a slanted or curved opening, so all are freed.
+            sets = {jet.unknown for jet in balances if order(jet)}
         elif sum(bool(unknowns_of(stated[i].residual) & diffusing) for i in covering) <= len(diffusing):
             continue
         if sets <= pinned and not any(map(order, leading)):

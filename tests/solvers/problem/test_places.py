@@ -59,6 +59,26 @@ def test_the_narrower_of_two_conditions_on_one_quantity_wins_in_either_order():
         assert faces == {(1, 1): "u = 1 at y = 1"} | dict.fromkeys([(0, 0), (0, 1), (1, 0)], "u = 0 on boundary")
 
 
+@pytest.mark.parametrize("places", ["x = 0 and x = 1", "x = 0, x = 1", "x = 0 or x = 1", "x = 0 and at x = 1"])
+def test_one_condition_may_have_several_places(places):
+    problem = state("lap(u) = 0", f"u = 1 at {places}; u = 0 at y = 0 or y = 1", "x y")
+    assert sorted((c.text[4], c.face) for c in problem.conditions) == [
+        ("0", (1, 0)),
+        ("0", (1, 1)),
+        ("1", (0, 0)),
+        ("1", (0, 1)),
+    ]
+
+
+def test_two_axes_joined_by_and_are_one_point_and_two_shapes_are_two_places():
+    *_, pin = state("lap(u) = 0", "dn(u) = 0 on boundary; u = 0 at x = 0 and y = 1", "x y").conditions
+    assert pin.place.fixed == {0: 0, 1: 1}
+    plate, hole = (
+        sample(c.place)[0] for c in state("lap(u) = 1", "u = 0 on plate and hole", "x y", **HOLED).conditions
+    )
+    assert np.allclose(np.abs(plate - 0.5).max(axis=1), 0.5) and np.allclose(np.hypot(*(hole - 0.5).T), 0.2)
+
+
 def test_narrower_places_on_a_region():
     problem = state("lap(u) = 0", "u = 0 on boundary; u = 1 on plate; u = 2 at x = 0", "x y", **HOLED)
     rest, plate, edge = (sample(condition.place)[0] for condition in problem.conditions)
