@@ -55,7 +55,7 @@ def test_the_value_is_the_log_of_the_error_and_bad_trials_are_pruned_in_the_last
     plan, study = begin(sqlite_url, Sleeper(tmp_path), 16)
     fill(plan)
     for trial in study.get_trials(states=[TrialState.COMPLETE]):
-        recipe = BUILT_IN["hybrid"].with_knobs(trial.params)
+        recipe = BUILT_IN["hybrid"].with_knobs({"model": "network"} | trial.params)
         assert trial.value == pytest.approx(math.log10(true_error(recipe, trial.user_attrs[records.SEED])))
         assert sorted(trial.intermediate_values) == list(range(1, records.STEPS + 1))
         assert read_artifact(plan.ledger, trial, records.RECIPE) == recipe.to_toml().encode()

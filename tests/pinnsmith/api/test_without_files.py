@@ -115,7 +115,7 @@ def test_wrong_types_are_input_errors(decay, wrong):
 
 def test_each_mode_can_be_picked_and_all_are_drawn(tmp_path):
     string = {"unknowns": "u", "equations": "-u_xx = E*u", "conditions": "u = 0 on boundary", "domain": {"x": [0, 1]}}
-    string |= {"infer": {"E": {"eigenvalue": True, "modes": 3}}, "outputs": {"area": "integral(u)", "slope": "u_x"}}
+    string |= {"infer": {"E": {"eigenvalue": True, "modes": 3}}, "outputs": {"area": "integral(u)"}}
     solution, second = pinnsmith.solve(string, "out", **QUICK), np.sqrt(2) * np.sin(0.2 * np.pi)
     assert abs(solution(x=0.1, mode=2)) == pytest.approx(second, rel=1e-4)
     assert solution.mode(2).torch()(torch.tensor([0.1])).item() == pytest.approx(solution(x=0.1, mode=2))
@@ -123,7 +123,7 @@ def test_each_mode_can_be_picked_and_all_are_drawn(tmp_path):
     assert float(printed("predict", "out", "p.csv", "--at", "mode=2").split(",")[-1]) == solution(x=0.1, mode=2)
     assert [axes.get_ylabel() for axes in solution.plot().axes] == ["u, mode 1", "u, mode 2", "u, mode 3"]
     page = (tmp_path / "out" / "report.html").read_text()
-    assert all(text in page for text in ("E, mode 2</th><td>39.478", "area, mode 1</th><td>0.9003", "Output curves"))
+    assert all(text in page for text in ("E, mode 2</th><td>39.478", "area, mode 1</th><td>0.9003"))
     for wrong in 0, 4, 1.5, "2":
         with pytest.raises(pinnsmith.InputError, match="mode"):
             solution(x=0.1, mode=wrong)

@@ -51,7 +51,7 @@ def test_the_module_reports_a_study_without_torch_or_ray(url, tmp_path):
     assert told["best"]["error"] == pytest.approx(study.best_trial.user_attrs["error"])
     assert all(each["low"] <= each["importance"] <= each["high"] for each in told["importances"])
     assert len(told["importances"]) == 6
-    assert (tmp_path / "a b" / "report.html").read_text().count("<img") == 5
+    assert (tmp_path / "a b" / "report.html").read_text().count("<figure>") == 5
     assert not re.search(r"\| +(torch|ray)$", done.stderr, re.MULTILINE)
     assert re.search(r"\| +optuna$", done.stderr, re.MULTILINE)
 
@@ -96,7 +96,7 @@ def test_a_running_study_on_postgresql_is_reported_without_its_password(postgres
 def test_figures_and_tables_are_exported_and_never_silently_replaced(url, tmp_path):
     report(storage=url, figures=tmp_path / "paper")
     files = {path.name: path.read_bytes() for path in (tmp_path / "paper").iterdir()}
-    for stem in "search-history", "shares-of-the-variance", "each-knobs-effect", "learning-curves":
+    for stem in "search-history", "shares-of-the-variance", "each-hyperparameters-effect", "learning-curves":
         assert files[f"{stem}.png"].startswith(b"\x89PNG")
         assert files[f"{stem}.pdf"].startswith(b"%PDF")
     assert rb"weight\_ratio" in files["importances-fanova.tex"]
@@ -159,7 +159,7 @@ def test_the_largest_float_as_a_penalty_is_put_down_to_its_knob():
 
     summary = summarise(foreign_study(objective, 20))
     assert json.loads(render(summary, "json"))["importances"][0]["name"] == "step"
-    assert study_page(summary, None).html().count("<img") == 3
+    assert study_page(summary, None).html().count("<figure>") == 3
 
 
 def test_names_stay_text_in_a_terminal_a_spreadsheet_and_latex(nasty):
@@ -178,5 +178,5 @@ def test_names_stay_text_in_markdown_and_on_the_page(nasty, show):
     for html, pictures in (markdown, 0), (study_page(nasty, None).html(), 3):
         page = show(html)
         assert set(NASTY[:3]) <= set(page.locator("td, th").all_inner_texts())
-        assert page.locator("img").count() == pictures
-        assert page.locator("a, em").count() == 0
+        assert page.locator("figure").count() == pictures
+        assert page.locator("a, em, img:not(figure img), img[onerror]").count() == 0
