@@ -5,8 +5,10 @@ import torch
 
 from solvers.cells.basis import Basis, basis_for, unit_count
 from solvers.cells.laws import Laws
+from solvers.cells.mesh.layout import Layout
 from solvers.compute.memory import sparse_bytes
 from solvers.problem.algebra.symbols import nonlocals_in
+from solvers.problem.geometry.domain import domain_of
 from solvers.problem.operator import patch_of
 from solvers.problem.problem import Problem
 
@@ -35,6 +37,13 @@ def obstacle(problem: Problem) -> str | None:
         "constants that conditions fix": any(not each.modes for each in problem.inferred) and problem.data is None,
     }
     return next((name for name, found in obstacles.items() if found), None)
+
+
+def suits_one_network(laws: Laws, layout: Layout) -> bool:
+    """With four joined axes cells are dear, and pay only where the statement has something local."""
+    sizes = layout.tree.size[layout.tree.leaves]
+    plain = domain_of(laws.problem).region is None and not laws.problem.switches and np.allclose(sizes / sizes[0], 1)
+    return len(laws.along) == MOST_AXES and plain and (len(sizes) == 1 or any(a.periodic for a in laws.problem.axes))
 
 
 def degree_for(laws: Laws, asked: int | None) -> int:

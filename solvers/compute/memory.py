@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+import psutil
 import torch
 
 Result = TypeVar("Result")
@@ -19,15 +20,17 @@ class _Need(NamedTuple):
     on_cpu: int
     share_of_card: float
     most_on_card: int
+    most_on_cpu: int = 0
+    """On a large machine, for a run that need not be the same on every machine."""
 
 
 _DENSE = _Need(450 << 20, 0.4, 16 << 30)
 """A worker on a CPU should stay under 1 GB."""
-_SPARSE = _Need(1500 << 20, 0.6, 12 << 30)
+_SPARSE = _Need(1500 << 20, 0.6, 12 << 30, 3 << 30)
 _CHUNK = _Need(3 << 19, 0.005, 1 << 28)
 """One layer's values for one chunk of points: a CPU wants them in its cache, a GPU wants few launches."""
 _POPULATION = _Need(64 << 20, 0.2, 8 << 30)
-_MOST_HALVINGS = 5
+_MOST_HALVINGS, _SHARE_OF_MACHINE = 5, 5
 _LARGEST_REUSED = (32 << 20) - (1 << 16)
 
 _halvings = ContextVar("halvings", default=0)
@@ -65,7 +68,8 @@ def within_memory(attempt: Callable[[], Result], prepare_again: Callable[[], Non
 
 def _allowed(need: _Need, device: torch.device, changes_training: bool = False) -> int:
     if device.type == "cpu":
-        return need.on_cpu
+        roomy = 0 if _as_on_cpu.get() else min(need.most_on_cpu, psutil.virtual_memory().total // _SHARE_OF_MACHINE)
+        return max(need.on_cpu, roomy)
     share = torch.cuda.get_device_properties(device).total_memory * torch.cuda.get_per_process_memory_fraction(device)
     most = need.on_cpu if changes_training and _as_on_cpu.get() else need.most_on_card
     return int(min(most, need.share_of_card * share)) >> _halvings.get()

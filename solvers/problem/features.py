@@ -32,6 +32,8 @@ class Features:
     """The same boxes in the unit cube that the place's `locate` maps."""
     masses: Array
     """Each box's share of all that would be missed; they add up to 1."""
+    heights: Array
+    """How far each goes beyond what is usual, as a share of the farthest in its part."""
     lost: Array | None = None
     """A point of a feature so thin and so long that most points in its boxes miss it: a slanted hairline, say."""
 
@@ -65,7 +67,7 @@ def features_in(
     found = list({each.low.tobytes() + each.high.tobytes(): each for each in found if len(each.low)}.values())
     if not found:
         nothing = np.empty((0, dimensions))
-        return Features(nothing, nothing, nothing, nothing, np.empty(0))
+        return Features(nothing, nothing, nothing, nothing, np.empty(0), np.empty(0))
     masses = [each.heights * (each.high - each.low).prod(axis=1) for each in found]
     # A box in which no sample met the feature holds its share all the same.
     masses = [mass + (mass.mean() or 1) / 4 for mass in masses]
@@ -78,6 +80,7 @@ def features_in(
         unit_low,
         unit_high,
         np.concatenate([mass / mass.sum() for mass in masses]) / len(found),
+        np.concatenate([each.heights / (each.heights.max() or 1) for each in found]),
         next((patch.mapped(each.lost[None])[0][0] for each in found if each.lost is not None), None),
     )
 

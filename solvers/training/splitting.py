@@ -13,7 +13,7 @@ from solvers.cells.marking import marked
 from solvers.cells.mesh.layout import Layout, first_layout
 from solvers.cells.model import CellModel
 from solvers.cells.outcome import Outcome
-from solvers.cells.plan import basis_with_room, most_cells
+from solvers.cells.plan import basis_with_room, most_cells, suits_one_network
 from solvers.cells.sweep import Sweeper, Swept
 from solvers.cells.system.condensed import Unsolvable
 from solvers.compute import work
@@ -83,7 +83,7 @@ class _Splitting:
         trainer, laws, clock = self._trainer, self._laws, self._trainer.clock
         layout, swept = self._first, None
         trail: list[tuple[float, float]] = []
-        if layout.largest_window() > self._most:
+        if layout.largest_window() > self._most or (not self._alone and suits_one_network(laws, layout)):
             return None
         trainer.note("phase", method="cells")
         goal = stopping_estimate(clock.budget.tol or 0)

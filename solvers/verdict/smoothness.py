@@ -29,6 +29,7 @@ _STIFFEST = 1.0
 _GIVEN_TO, _LEVEL = 1e-4, 10.0
 _PROBES = 16
 _AS_LIKELY = 1.0
+_UNSEEN = 1e-100
 
 
 def free_fields(problem: Problem) -> list[int]:
@@ -145,7 +146,7 @@ def _likeliest(
         means, covariances = zip(*(each.process(kernel, length) for each in fields), strict=True)
         mean, covariance = np.concatenate(means), scipy.linalg.block_diag(*covariances)
         sizes, patterns = np.linalg.eigh(slopes @ covariance @ slopes.T)
-        ratios = _RATIOS / max(sizes[-1], 1e-300)
+        ratios = _RATIOS / max(sizes[-1], _UNSEEN)
         variances = 1 + np.outer(ratios, sizes.clip(min=0))
         squares = unexplained + (((targets - slopes @ mean) @ patterns) ** 2 / variances).sum(1) + 1e-300
         deviances = np.log(variances).sum(1) + (squares / stated**2 if stated else spare * np.log(squares))

@@ -222,7 +222,7 @@ def _details(problem: Problem) -> Iterator[tuple[Array, Array, Array]]:
             size = np.where(found.high > found.low, _FEATURES_A_CELL * (found.high - found.low), np.inf)
             # What varies quickly all over shows in the residuals by itself.
             volumes = (found.unit_high - found.unit_low).prod(axis=1)
-            hidden = (volumes.sum() < _BROAD) | (volumes < _BROAD**2 * volumes.max())
+            hidden = (volumes.sum() < _BROAD) | ((volumes < _BROAD**2 * volumes.max()) & (found.heights > _BROAD))
             yield found.low[hidden], found.high[hidden], size[hidden]
 
 

@@ -22,7 +22,7 @@ _COMMON = 0.05
 _FAINT = 1e-4
 _NARROWEST = 2.0**-44
 _DIVERS = 64
-_FEWEST_HITS = 0.02
+_FEWEST_HITS, _FILLING = 0.02, 0.25
 
 
 class Function(Protocol):
@@ -54,7 +54,7 @@ class _Search:
     def __init__(self, function: Function, dimensions: int, axes: list[int]) -> None:
         self._function, self._dimensions, self._axes = function, dimensions, axes
         self._rng = np.random.default_rng(0)
-        self._peak = self._mass = 0.0
+        self._peak = self._mass = self._range = 0.0
 
     def run(self) -> Excursions:
         boxes, found, heights, lost = self._cells(), [np.empty((0, 4, self._dimensions))], [np.empty(0)], None
@@ -65,7 +65,9 @@ class _Search:
                 height, witness = self._dive(boxes[~done])
                 if height:
                     done[:] = True
-                    lost = witness if np.mean(excess > height / 100) < _FEWEST_HITS else None
+                    # The crests of a wave that fills the place are neither rare nor high.
+                    rare = _volumes(boxes).sum() < _FILLING or height > self._range / 2
+                    lost = witness if rare and np.mean(excess > height / 100) < _FEWEST_HITS else None
                 boxes, excess, counts, done = boxes[done], excess[done], counts[done], done[done]
             keep = done & counts.any(axis=1)
             found.append(boxes[keep])
@@ -87,6 +89,7 @@ class _Search:
         if not len(finite := values[np.isfinite(values)]):
             return boxes[:0]
         least, greatest = np.quantile(finite, [0.01, 0.99])
+        self._range = greatest - least
         if cells > 1:
             low, high = (sign * _sustained(sign * values.reshape(shape)).ravel() for sign in (-1, 1))
             # What oscillates faster than the grid is no rarity.
