@@ -43,7 +43,11 @@ def with_constants(source: Source, constants: Mapping[str, object]) -> Source:
                 f"{name} is not in [constants], so it cannot be set", hint=f"It stands in [{home}]." if home else hint
             )
         table[keys[name]] = _entry(name, value)
-    return source if fields == parse_toml(source.text) else replace(source, text=tomli_w.dumps(fields))
+    if fields == parse_toml(source.text):
+        return source
+    # A reference file holds the solution for the constants that it was made with.
+    fields = {key: value for key, value in fields.items() if key.strip().lower() != "reference"}
+    return replace(source, text=tomli_w.dumps(fields))
 
 
 def _entry(name: str, value: object) -> int | float | str:

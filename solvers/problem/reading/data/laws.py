@@ -13,7 +13,7 @@ from solvers.io.units import is_celsius
 from solvers.problem.algebra.laws import Law
 from solvers.problem.problem import Array
 from solvers.problem.reading.data.samples import text_of
-from solvers.problem.reading.data.scales import Scales, undeclared
+from solvers.problem.reading.data.scales import ASSUMED, Scales, undeclared
 from solvers.problem.reading.data.titles import match, parse_title, unit_in
 from solvers.problem.reading.schema import ProblemFile, TableFile
 
@@ -56,7 +56,8 @@ def _read(name: str, entry: TableFile, file: ProblemFile, files: Mapping[str, st
     law.verify()
     ranges = "; ".join(f"{word} from {low:g} to {high:g}" for word, (low, high) in zip(words, law.ranges, strict=False))
     kind = f"{len(rows):,} {'scattered ' * (law.breakpoints is None)}rows, {entry.between}"
-    return law, f"the table {name} gives {words[-1]} against {ranges} ({kind})"
+    note = f"the table {name} gives {words[-1]} against {ranges} ({kind})"
+    return law, note.replace(ASSUMED, "") + "; its units are taken to be the problem's" * (ASSUMED in note)
 
 
 def _header(head: Sequence[str]) -> tuple[Header, list[int]]:

@@ -8,6 +8,8 @@ from solvers.errors import InputError
 from solvers.io.units import Conversion, conversion, is_celsius, to_si
 from solvers.problem.problem import Array, Axis
 
+ASSUMED = ", taken to be the problem's unit"
+
 
 class Scales:
     def __init__(self, units: Mapping[str, str]) -> None:
@@ -30,7 +32,7 @@ class Scales:
         if not unit:
             return ""
         if name not in self._units:
-            return f" in {unit}, taken to be the problem's unit"
+            return f" in {unit}{ASSUMED}"
         return f" in {unit}" + f", converted to {self._units[name]}" * (self.of(name, unit) != Conversion())
 
 
