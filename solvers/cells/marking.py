@@ -14,13 +14,29 @@ from solvers.problem.problem import Array
 
 # A miss counts by less than its cell's volume, since a singular corner also disturbs the field far from it.
 _VOLUME_POWER = 0.6
-_TAIL = 0.3
+_TAIL, _USUAL_GROWTH = 0.3, 1.0
 _BULK, _FEWEST = 0.97, 0.12
 _BEST_HOPE, _NEARLY_AS_GOOD = 1e-4, 0.9
 
 
 def influence(parts: Parts) -> Array:
     return (2 * parts.half / parts.tree.size[0]).prod(axis=1) ** _VOLUME_POWER
+
+
+def amplification(layout: Layout, outcome: Outcome, direction: int, scales: Array) -> Array | float:
+    """For each part, the square of how much its error grows by the end, where errors far outgrow their causes."""
+    if layout.time is None:
+        return 1.0
+    spans = np.searchsorted(layout.stops, outcome.parts.centre[:, layout.time]) * direction
+    spans = np.unique(spans, return_inverse=True)[1]
+    squares = (outcome.error_squares / scales**2).sum(axis=1)
+    errors, misses = (
+        np.bincount(spans, outcome.volumes * each) / np.bincount(spans, outcome.volumes).clip(min=1e-300)
+        for each in (squares, outcome.misses)
+    )
+    errors = np.maximum.accumulate(errors) + 1e-300
+    most = max(1.0, errors[-1] / (_USUAL_GROWTH**2 * misses.max() + 1e-300))
+    return np.minimum(errors[-1] / errors, most)[spans]
 
 
 def ranked(errors: Array, costs: Array, most: float) -> Indices:

@@ -8,18 +8,19 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from solvers.cells.basis import unit_count
 from solvers.cells.mesh.parts import Parts
 from solvers.cells.mesh.tree import Tree
 from solvers.cells.modes import Examination, nudge
 from solvers.cells.system.condensed import Condensed
 from solvers.cells.system.misses import misses
 from solvers.cells.system.newton import BALANCE, Solved
-from solvers.cells.system.window import Residuals
+from solvers.cells.system.window import Linearisation, Residuals
 from solvers.problem.problem import Array
 
 DEGREES_LOWER = 2
 LOOSER_BALANCE, _EXACT = 0.5, 1e-8
-_CHANGE = 1e-6
+_CHANGE, _UNSEEN = 1e-6, 0.1
 
 
 @dataclass(frozen=True)
@@ -60,12 +61,25 @@ def outcome_of(
     residuals = solved.residuals
     if earlier is not None:
         residuals = window.residuals(weights, earlier.weights + earlier.errors, constants)
+    residuals = [residuals[0] + _unseen(linear, residuals[0], weights), *residuals[1:]]
     errors = -weights
     errors[..., : smaller.units] = 0
     errors += nudge(smaller, rng)
     errors += smaller.step(linear.moved(residuals, errors), _EXACT)
     outcome = measured(solved.solver, solved.residuals, weights, errors, _slopes(solved, earlier, constants))
     return outcome, Examination(solved.solver, smaller, solved.residuals)
+
+
+def _unseen(linear: Linearisation, residuals: Tensor, weights: Tensor) -> Tensor:
+    """How far the quadrature may miss each part's mean source, which both sizes of network would miss alike.
+
+    It is exact to twice the degree, so the source's highest terms are taken to fall once more by as much as they have.
+    """
+    basis = linear.window.basis
+    source, lower = residuals - linear.interior.changes(weights), unit_count(basis.degree - 1, basis.axes)
+    highest = source - source @ basis.projection[:, :lower] @ basis.values[:lower]
+    top, whole = (each.square() @ basis.tensor(basis.weights) for each in (highest, source))
+    return (_UNSEEN * top / whole.sqrt()).nan_to_num()[..., None]
 
 
 def measured(solver: Condensed, residuals: Residuals, weights: Tensor, errors: Tensor, slopes: Tensor) -> Outcome:

@@ -18,14 +18,13 @@ from solvers.cells.mesh.tree import Indices
 from solvers.cells.modes import Examination
 from solvers.cells.outcome import Outcome, outcome_of
 from solvers.cells.patchwork import Patchwork
-from solvers.cells.plan import most_cells
 from solvers.cells.system.condensed import Unsolvable
 from solvers.cells.system.newton import Solved, newton
 from solvers.cells.system.window import Window
 from solvers.compute.work import Meter
 from solvers.problem.problem import Array
 
-_CELLS_A_WINDOW = 96
+_CELLS_A_WINDOW, _ENTRIES_A_WINDOW = 96, 500_000
 _MOST_CUTS, _MOST_REPEATS = 40, 5
 _RELIABLE, _TOO_ROUGH = 0.2, 0.03
 _MOST_SETBACKS, _LONGER, _SHORTER = 3, 2.0, 0.3
@@ -147,7 +146,7 @@ class Sweeper:
             return nearest
         limit = next(stop for stop in layout.breaks[::direction] if (stop - now) * direction > 0)
         times = np.sort(layout.tree.middle[layout.within(now, limit), layout.time] * direction)
-        room = min(_CELLS_A_WINDOW, most_cells(self.laws, self.basis) // 2)
+        room = min(_CELLS_A_WINDOW, _ENTRIES_A_WINDOW // (len(self.basis) * len(self.laws.orders)) ** 2)
         limits = [limit * direction, *times[room : room + 1]]
         limits += [warm.reliable_until * direction] if warm and self.laws.nonlinear else []
         return direction * max(

@@ -14,7 +14,7 @@ import sympy
 from solvers.network.jets import jets_for
 from solvers.network.known import coordinates, derivative, known_jets
 from solvers.problem.algebra.formula import Formulas
-from solvers.problem.algebra.symbols import axis_symbol, jets_in, normal_symbol
+from solvers.problem.algebra.symbols import axis_symbol, jet_symbol, jets_in, normal_symbol
 from solvers.problem.algebra.tables import Tabulated
 from solvers.problem.features import features_of
 from solvers.problem.problem import Array, Axis, Constraint, Problem
@@ -103,11 +103,18 @@ def _smooth(problem: Problem, face: Face, points: Array) -> bool:
     return bool(np.isfinite(inside).all())
 
 
+def values_on(problem: Problem, axis: int, position: float, but: int | None = None) -> dict[sympy.Symbol, sympy.Expr]:
+    """The fields whose values are given on a whole face."""
+    stated = (each for each in map(face_value, problem.conditions) if each and each[1][:2] == (axis, position))
+    return {jet_symbol(unknown, (0,) * len(problem.axes)): face[2] for unknown, face in stated if unknown != but}
+
+
 def disagree(problem: Problem, unknown: int, face: Face, other: Constraint, points: Array) -> bool:
     """Whether a field's values on a face contradict another condition where their faces meet."""
     axis, position, value = face
-    jets = jets_in(other.residual)
-    if other.face is None or any(jet.unknown != unknown or jet.orders[axis] for jet in jets.values()):
+    residual = other.residual.xreplace(values_on(problem, axis, position, but=unknown))
+    jets = jets_in(residual)
+    if other.face is None or not jets or any(jet.unknown != unknown or jet.orders[axis] for jet in jets.values()):
         return False
     across, end = other.face
     if across == axis:
@@ -115,7 +122,7 @@ def disagree(problem: Problem, unknown: int, face: Face, other: Constraint, poin
     outward = 1 if end == problem.axes[across].high else -1
     known = {normal_symbol(index): sympy.Integer(outward * (index == across)) for index in range(len(problem.axes))}
     known |= {symbol: derivative(value, jet.orders) for symbol, jet in jets.items()}
-    miss = other.residual.xreplace(known)
+    miss = residual.xreplace(known)
     if not miss.free_symbols <= coordinates(points).keys() or miss.has(sympy.DiracDelta, sympy.Derivative):
         return True
     with np.errstate(all="ignore"):

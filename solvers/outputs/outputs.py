@@ -24,6 +24,7 @@ UNCERTAIN = 0.005
 """An output whose estimated error is more than this share of its size may be 1% off, and is marked."""
 # With fields this far off, a linearisation says nothing of an output.
 _BEYOND_ESTIMATES = 0.5
+_ROUNDING = 1e-12
 _FINE = Accuracy(tolerance=1e-9, nodes=1 << 19, panels=4)
 _COARSE = Accuracy(tolerance=1e-3, nodes=1 << 12, panels=4)
 _CURVE_POINTS = {1: 101, 2: 21, 3: 7}
@@ -62,7 +63,7 @@ def _reported(output: Output, evaluator: ModelEvaluator, estimate: Estimate | No
         # A network's samples are dear, and smooth enough for a few nodes.
         sampled = evaluator if evaluator.cells else replace(evaluator, accuracy=_COARSE)
         of_model = Propagation(sampled, partial(error_samples, estimate))
-        parts = [samples, of_model(expression, sites)[1], np.finfo(float).eps * values[None]]
+        parts = [samples, of_model(expression, sites)[1], _ROUNDING * values[None]]
         parts += _of_moved_points(expression, sites, values, evaluator, estimate)
         errors = np.sqrt(sum(np.square(part).sum(axis=0) for part in parts))
     uncertain = not np.max(errors) <= UNCERTAIN * np.max(np.abs(values))

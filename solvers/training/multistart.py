@@ -46,7 +46,10 @@ def multistart(trainer: Trainer, first: Window, resumed: bool = False) -> Choice
     best, settled = first, _settles(trainer, first)
     if not settled and not trainer.ended:
         best, settled = _recovered(trainer, first, inverse)
-    return _among_solutions(trainer, best, inverse, resumed) if settled else Choice(best)
+    choice = _among_solutions(trainer, best, inverse, resumed) if settled else Choice(best)
+    if trainer.ended and inverse and len(problem.inferred) > 1:
+        trainer.note("unsearched")
+    return choice
 
 
 def _recovered(trainer: Trainer, best: Window, inverse: bool) -> tuple[Window, bool]:

@@ -86,8 +86,14 @@ def along_modes(trainer: Trainer, solved: Sequence[Solved]) -> Search:
     for each in solved:
         if (mode := each.mode) is None:
             continue
-        piece = each.window.best
-        for amplitude in _crossings(trainer, each.window, mode):
+        piece, amplitudes = each.window.best, _crossings(trainer, each.window, mode)
+        if not mode.stable:
+            # The budget may allow only one try, and it should fall on the side where the fields lie at rest.
+            points, _ = trainer.sampler.locate(piece.frame, piece.problem.interior, _POINTS)
+            offsets, scales = (np.array(part)[:, None] for part in (piece.frame.offsets, piece.frame.scales))
+            side = np.sum((offsets - piece.values(points)) * mode.shape(points) / scales**2)
+            amplitudes = [a for a in amplitudes if a * side > 0] + [a for a in amplitudes if not a * side > 0]
+        for amplitude in amplitudes:
 
             def guess(points: Array, piece: Piece = piece, mode: Mode = mode, size: float = amplitude) -> Array:
                 return piece.values(points) + size * mode.shape(points)

@@ -9,7 +9,7 @@ from solvers.cells.accuracy import accuracy_of
 from solvers.cells.basis import Basis
 from solvers.cells.calibration import calibrated
 from solvers.cells.laws import Laws
-from solvers.cells.marking import marked
+from solvers.cells.marking import amplification, marked
 from solvers.cells.mesh.layout import Layout, first_layout
 from solvers.cells.model import CellModel
 from solvers.cells.outcome import Outcome
@@ -182,6 +182,7 @@ def more_cells(
     """As many more cells as pay, and as the budget and the memory can bear."""
     affordable = (_SPARE * clock.work_left() / cost) ** (1 / _COST_POWER)
     growth, scales = min(_MOST_GROWTH, affordable), np.where(laws.continuous, scales, np.inf)
+    focus = focus * amplification(layout, outcome, laws.direction, scales)
     while growth > _LEAST_GROWTH:
         most = max(2**basis.axes, (growth - 1) * len(outcome.parts))
         refined = layout.refined(*marked(layout, outcome, basis, scales, most, focus))

@@ -24,7 +24,7 @@ _RISE, _SURGE = 1.5, 4.0
 
 @dataclass(frozen=True)
 class Circumstances:
-    """How the run went, as far as that is known. It changes the advice, and never the trust."""
+    """How the run went, as far as that is known."""
 
     status: Status | None = None
     recipe: Recipe | None = None
@@ -34,12 +34,14 @@ class Circumstances:
     path: str | None = None
     """The problem, as the user named it."""
 
+    def happened(self, kind: str) -> bool:
+        return self.history is not None and any(event.kind == kind for event in self.history.events)
+
     @property
     def stuck(self) -> bool:
         """Whether the second half of the run gained next to nothing."""
         records = self.history.records if self.history else []
-        marched = self.history and any(event.kind == "window" for event in self.history.events)
-        if self.status != "out of budget" or marched:
+        if self.status != "out of budget" or self.happened("window"):
             return self.status == "stalled"
         early, late = ([r.loss for r in records if (2 * r.work > records[-1].work) == half] for half in (False, True))
         return bool(early) and len(late) >= _FEWEST_STEPS and min(late) > _FLAT * min(early)

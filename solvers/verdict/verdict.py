@@ -136,6 +136,11 @@ def _of_measurements(estimate: Estimate, unidentified: list[str], run: Circumsta
         )
     elif problem.data is not None and problem.inferred and (twins := _twins(estimate.model)):
         yield solutions.other_constants(problem, twins, run)
+    elif problem.data is not None and np.isnan(problem.data.values).all(axis=0).any() and run.happened("unsearched"):
+        yield (
+            "The budget ended before other constants were tried that might fit as well, as when two rates are swapped. "
+            f"Run {run.longer(problem)}."
+        )
 
 
 def _twins(model: Model) -> dict[str, float] | None:

@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 import sympy
 
-from solvers.model.lift import disagree, face_value, onto, probes
+from solvers.model.lift import disagree, face_value, onto, probes, values_on
 from solvers.network.jets import Jets, jets_for
 from solvers.network.known import coordinates, flips, known_jets
 from solvers.problem.algebra.formula import Formulas
@@ -80,13 +80,14 @@ def fronts_of(problem: Problem) -> tuple[Front, ...]:
 
 
 def _diffusivity(problem: Problem, unknown: int, axis: int, points: Array) -> float:
-    """D in u_t = D u_xx + ..., where an equation has that form with a D that the unknowns do not enter."""
-    count = len(problem.axes)
+    """D in u_t = D u_xx + ..., where an equation has that form. Unknowns in it count with their initial values."""
+    assert problem.time is not None
+    count, initial = len(problem.axes), values_on(problem, problem.time, problem.axes[problem.time].low)
     rate = jet_symbol(unknown, tuple(int(index == problem.time) for index in range(count)))
     bend = jet_symbol(unknown, tuple(2 * (index == axis) for index in range(count)))
     for equation in problem.equations:
         if equation.residual.has(rate) and all(sum(jet.orders) <= 2 for jet in jets_in(equation.residual).values()):
-            ratio = -equation.residual.diff(bend) / equation.residual.diff(rate)
+            ratio = (-equation.residual.diff(bend) / equation.residual.diff(rate)).xreplace(initial)
             if ratio.free_symbols <= coordinates(points).keys():
                 with np.errstate(all="ignore"):
                     return float(np.median(Formulas([ratio])(coordinates(points))[0]))
