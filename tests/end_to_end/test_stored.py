@@ -13,6 +13,7 @@ import pinnsmith
 from pinnsmith.cli import app
 from solvers.errors import InputError
 from solvers.model.model import Model
+from solvers.outputs.outputs import outputs_of
 from solvers.problem import load
 from solvers.progress import Budget
 from solvers.recipe import Recipe
@@ -30,6 +31,10 @@ HOLDS = {
     "layers": lambda model: {front.kind for front in model.pieces[0].frame.fronts} == {"wall", "jump"},
     "wedge": lambda model: model.pieces[0].frame.wedges and model.pieces[0].frame.jumps,
     "inferred": lambda model: model.inferred == pytest.approx({"k": 2, "a": 3}, rel=1e-3),
+    "network": lambda model: model.pieces[0].kind == "network",
+    "ring": lambda model: model.pieces[0].kind == "cells" and model.problem.outputs,
+    "table": lambda model: model.pieces[0].kind == "cells" and "k.csv" in model.problem.source.files,
+    "modes": lambda model: len(model.modes) == 3,
 }
 
 
@@ -43,6 +48,20 @@ def test_a_stored_model_opens_whole_and_predicts_its_stored_values(name, monkeyp
     axes = {axis.name: table[axis.name] for axis in solution.model.problem.axes}
     for column in table.dtype.names[len(axes) :]:
         assert solution(column, **axes) == pytest.approx(table[column], abs=1e-9 * np.ptp(table[column]))
+
+
+def test_stored_cells_give_their_output_and_its_error_again():
+    solution = pinnsmith.load(FIXTURES / "ring")
+    stored, again = solution.outputs["flux"], outputs_of(solution.model, solution.estimate)["flux"]
+    assert again["value"] == pytest.approx(stored["value"], rel=1e-6)
+    assert abs(again["value"] - 2 * np.pi / np.log(2)) < again["error"] < 3 * stored["error"]
+
+
+def test_stored_modes_keep_their_eigenvalues_and_their_order():
+    solution, x = pinnsmith.load(FIXTURES / "modes"), np.linspace(0, 1, 21)
+    for number, stored in enumerate(solution.result["inferred"]["E"], 1):
+        assert solution.model.mode(number).inferred["E"] == stored == pytest.approx((number * np.pi) ** 2, rel=1e-6)
+        assert abs(solution(x=x, mode=number)) == pytest.approx(abs(2**0.5 * np.sin(number * np.pi * x)), abs=1e-5)
 
 
 def test_a_stored_model_keeps_the_doubts_about_its_problem():

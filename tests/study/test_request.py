@@ -110,7 +110,12 @@ def test_cells_are_searched_rerun_and_judged_and_refused_where_they_cannot_work(
 
 @pytest.mark.parametrize(
     ("release", "name", "space", "model"),
-    [("0.2.0", "full", "full", "network"), ("0.2.0", "file", "ratio.toml", "network")],
+    [
+        ("0.2.0", "full", "full", "network"),
+        ("0.2.0", "file", "ratio.toml", "network"),
+        ("0.3.0", "full", "full", "auto"),
+        ("0.3.0", "cells", "cells", "cells"),
+    ],
 )
 def test_a_stored_study_gives_its_winner_and_resumes(search, tmp_path, release, name, space, model):
     shutil.copy(ROOT / "tests" / "fixtures" / f"study-{release}.db", tmp_path / "study.db")

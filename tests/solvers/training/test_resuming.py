@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from solvers.errors import InputError
-from solvers.loss.sampling import Sampler
 from solvers.model.model import Model
 from solvers.progress import Budget
 from solvers.recipe import Recipe
@@ -74,13 +73,12 @@ def test_a_model_in_time_starts_the_other_kind_with_other_values(first, second):
     assert model.values(np.array([[0.5, 1]]))[0, 0] == pytest.approx(1.2 * np.exp(-0.1 * np.pi**2), rel=1e-3)
 
 
-@pytest.mark.parametrize("name", ["wedge", "layers", "windows"])
+@pytest.mark.parametrize("name", ["wedge", "layers", "windows", "network", "ring", "table"])
 def test_an_earlier_releases_model_is_a_start(name):
-    start = Model.from_bytes((Path(__file__).parents[2] / "fixtures" / name / "model.safetensors").read_bytes())
+    directory = Path(__file__).parents[2] / "fixtures" / name
+    start = Model.from_bytes((directory / "model.safetensors").read_bytes())
     model = train(replace(start.problem), Recipe(), Budget(work=1, tol=1e-3), start=start).model
-    points = Sampler(len(start.problem.axes), np.random.default_rng(0)).locate(
-        start.pieces[0].frame, start.problem.interior, 200
-    )[0]
+    points = np.loadtxt(directory / "values.csv", delimiter=",", skiprows=1)[:, : len(start.problem.axes)]
     assert np.std(model.values(points) - start.values(points)) < 0.02 * np.std(start.values(points))
 
 
