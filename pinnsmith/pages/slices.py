@@ -96,12 +96,13 @@ def cut(problem: Problem, axes: Sequence[int], held: dict[int, float], count: in
 
 
 def words(problem: Problem, held: dict[int, float]) -> str:
-    """Each value to about a thousandth of its axis."""
+    """Each value to about a thousandth of its axis, and never rounded out of it."""
     parts = []
     for index, value in sorted(held.items()):
         axis = problem.axes[index]
         digits = 3 - int(np.floor(np.log10(value if axis.logarithmic else axis.high - axis.low)))
-        parts.append(f"{axis.name} = {round(float(value), digits) + 0.0:.10g}")
+        shown = min(max(round(float(value), digits), axis.low), axis.high)
+        parts.append(f"{axis.name} = {shown + 0.0:.10g}")
     return ", ".join(parts)
 
 

@@ -1,5 +1,6 @@
 """A problem in words, as it was understood."""
 
+import re
 from collections.abc import Iterator
 from itertools import groupby
 
@@ -79,7 +80,10 @@ def _inferred(constant: Inferred) -> str:
 
 def _output(problem: Problem, output: Output) -> str:
     along = " and ".join(problem.axes[axis].name for axis in output.axes)
-    return f"{output.name} = {in_words(problem, output.expression)}" + f", a curve along {along}" * bool(along)
+    words = in_words(problem, output.expression)
+    # An extreme within a range is written out as choices, which say less than its own text.
+    ranged = re.search(r"\b(max|min)\(.*,.*,.*,", output.text) and "where(" in words
+    return f"{output.name} = {output.text if ranged else words}" + f", a curve along {along}" * bool(along)
 
 
 def _axes(problem: Problem) -> Iterator[str]:

@@ -9,7 +9,7 @@ import sympy
 
 from solvers.errors import InputError
 from solvers.problem.algebra import complexes
-from solvers.problem.algebra.functions import ONE, ZERO
+from solvers.problem.algebra.functions import ONE, ZERO, reciprocal
 from solvers.problem.algebra.laws import Law
 from solvers.problem.algebra.naming import written
 from solvers.problem.algebra.nodes import Choice, number
@@ -81,12 +81,35 @@ class Calls:
         if not others:
             self.missed_geometry |= self._geometry is None
             return each(lambda component: self.gatherer.aggregate(kind, component, self._place), operand)
-        if kind != "integral" or len(others) != 3 or not self._running:
-            raise InputError(f"write {kind}(f)" + ", or integral(f, s, a, b) for s from a to b" * (kind == "integral"))
+        if len(others) != 3 or not self._running:
+            raise InputError(f"write {kind}(f), or {kind}(f, s, a, b) for s from a to b")
         variable, (low, high) = variable_symbol(len(self._running) - 1), map(scalar, others[1:])
         if (name := self._running[-1]) in self._axes:
             operand = each(lambda part: self.gatherer.elsewhere(part, {self._axes.index(name): variable}), operand)
-        return each(lambda component: self.gatherer.integral(component, variable, low, high), operand)
+        weight = reciprocal(high - low) if kind == "mean" else ONE
+        return each(lambda component: weight * self.gatherer.integral(component, variable, low, high), operand)
+
+    def extreme_between(self, kind: str, operand: Value, *others: Value) -> Value | None:
+        """max(f, t, a, b). None if the arguments are no axis with two numbers, and so are meant to be compared."""
+        axes = list(map(axis_symbol, range(len(self._axes))))
+        if len(others) != 3 or others[0] not in axes or not all(getattr(end, "is_Number", False) for end in others[1:]):
+            return None
+        (along, low, high), operand, domain = map(scalar, others), scalar(operand), self._region.domain
+        axis, name = axes.index(along), self._axes[axes.index(along)]
+        varying = self.gatherer.axes_of(operand) & set(domain.space)
+        if varying if name == "t" else list(domain.space) != [axis]:
+            raise InputError(
+                f"{kind}(f, {name}, a, b) runs along time if f does not vary in space, or along the one axis of space",
+                hint=f"Write {kind}({kind}(f), t, a, b) for a span of time, or {kind}(f) in SHAPE for a part of space.",
+            )
+        hair = 1e-9 * domain.length[axis]
+        if not low < high or (self._geometry and not domain.low[axis] - hair <= low < high <= domain.high[axis] + hair):
+            raise InputError(f"{name} from {float(low):g} to {float(high):g} is no part of its range in [domain]")
+        nearest = Choice(low - along, low, Choice(along - high, high, along))
+        there = self.gatherer.elsewhere(operand, {axis: nearest})
+        # Beyond the ends it falls away from the extreme, which leads the search into even a narrow range.
+        fall = complexes.modulus(there * (along - nearest) / (high - low))
+        return self.gathered(kind, there - fall if kind == "max" else there + fall)
 
     def at_place(self, definition: Value) -> Value:
         """A definition, with what it takes over the region taken over the present place."""

@@ -98,7 +98,7 @@ class Scope:
 
     @contextmanager
     def binding(self, function: str, second: str | None) -> Iterator[None]:
-        if function != "integral" or second is None:
+        if function not in ("integral", "mean") or second is None:
             yield
             return
         if second not in self.axes and (self._is_declared(second) or second in self.calls.variables):
@@ -123,6 +123,8 @@ class Scope:
 
     def _gathering(self, name: str, *values: Value) -> Value:
         if name in ("max", "min") and len(values) > 1:
+            if (extreme := self.calls.extreme_between(name, *values)) is not None:
+                return extreme
             return _checked_call(name, *self.vocabulary.functions[name], *values)
         return self.calls.gathered(name, *values)
 

@@ -69,7 +69,7 @@ class Sources:
             if within and low <= at < high + hair * (-1 if self._names[axes[0]] == "t" else 1) and beside != 0:
                 if at == low:
                     name = self._names[axes[0]]
-                    hint = f"Count that one in the condition there, and write ({name} > {low:g})*delta(mod(...))."
+                    hint = f"Add its jump to the condition there, and write ({name} > {low:g})*delta(mod(...))."
                     raise InputError(f"the train of deltas has one at the very start, {name} = {low:g}", hint=hint)
                 terms.append(beside * Delta(slopes[0] * (axis - number(at))))
         return sympy.Add(*terms)
