@@ -49,7 +49,7 @@ class Examination:
         return bool(linear.size(left) > _STAYS * linear.size(change))
 
     def resonates(self, pinned: bool, scales: Array) -> bool:
-        """At a resonance only the networks' own error limits the answer to a source: it is huge, and two sizes disagree."""
+        """At a resonance only the networks' error limits the answer to a source: it is huge, and two sizes disagree."""
         linear, window = self.solver.linear, self.solver.linear.window
         basis, domain, orders = window.basis, window.mesh.outlines.domain, np.array(window.laws.orders)
         waves = 1 + 4 * spread(len(orders), basis.axes)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from solvers.cells.mesh.parts import Parts
 from solvers.cells.mesh.tree import Tree
 from solvers.cells.modes import Examination, nudge
 from solvers.cells.system.condensed import Condensed
+from solvers.cells.system.faces import Faces
 from solvers.cells.system.misses import misses
 from solvers.cells.system.newton import BALANCE, Solved
 from solvers.cells.system.window import Linearisation, Residuals
@@ -20,7 +22,7 @@ from solvers.problem.problem import Array
 
 DEGREES_LOWER = 2
 LOOSER_BALANCE, _EXACT = 0.5, 1e-8
-_CHANGE, _UNSEEN = 1e-6, 0.1
+_CHANGE, _UNSEEN, _LEAK = 1e-6, 0.1, 0.1
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,8 @@ def outcome_of(
     residuals = solved.residuals
     if earlier is not None:
         residuals = window.residuals(weights, earlier.weights + earlier.errors, constants)
-    residuals = [residuals[0] + _unseen(linear, residuals[0], weights), *residuals[1:]]
+    unseen = [_unseen(linear, residuals[0], weights), *map(partial(_leak, rng), window.faces, solved.residuals[1:])]
+    residuals = [each + more for each, more in zip(residuals, unseen, strict=True)]
     errors = -weights
     errors[..., : smaller.units] = 0
     errors += nudge(smaller, rng)
@@ -80,6 +83,14 @@ def _unseen(linear: Linearisation, residuals: Tensor, weights: Tensor) -> Tensor
     highest = source - source @ basis.projection[:, :lower] @ basis.values[:lower]
     top, whole = (each.square() @ basis.tensor(basis.weights) for each in (highest, source))
     return (_UNSEEN * top / whole.sqrt()).nan_to_num()[..., None]
+
+
+def _leak(rng: np.random.Generator, faces: Faces, residuals: Tensor) -> Tensor:
+    """The same for the mean of each face's residuals."""
+    shares = faces.roots.square()[:, None]
+    sizes = ((residuals.square() * shares).sum(2) / shares.sum(2).clamp(min=1e-300)).sqrt()
+    signs = faces.probes[0].basis.tensor(rng.choice([-_LEAK, _LEAK], sizes.shape))
+    return (sizes * signs * faces.inexact[:, None])[..., None]
 
 
 def measured(solver: Condensed, residuals: Residuals, weights: Tensor, errors: Tensor, slopes: Tensor) -> Outcome:

@@ -8,13 +8,15 @@ import numpy as np
 from solvers.cells.mesh.fragments import Fragments
 from solvers.cells.mesh.outlines import Outlines
 from solvers.cells.mesh.parts import Parts, nudged
-from solvers.cells.mesh.quadrature import Cloud, in_boxes
+from solvers.cells.mesh.quadrature import Cloud, in_boxes, stretches
 from solvers.cells.mesh.tree import Indices, Tree
 from solvers.problem.geometry.places import Patch
+from solvers.problem.geometry.shapes.protocol import Mask
 from solvers.problem.problem import Array
 
-# On a face of a cut cell only some points count, so it gets this many times more along each axis.
-_DENSER = {1: 1, 2: 3, 3: 1.6, 4: 1.2}
+# Where outlines cross a face along two axes, it gets this many times more lines.
+_DENSER = 1.3
+_STOPS, _BESIDE, _MIXING = 16, 1e-6, 1_000_003
 
 
 class Mesh:
@@ -23,7 +25,7 @@ class Mesh:
         self.outlines, self.tree, self.leaves, self._count = outlines, tree, leaves, count
         self.coupled = coupled
         self._domain, switches = outlines.domain, range(len(outlines.problem.switches))
-        outline = outlines.outline(tree, leaves)
+        outline = outlines.outline(tree, leaves, count)
         interfaces = {index: cloud for index in switches if (cloud := outlines.interface(index, tree, leaves))}
         self._fragments = fragments = Fragments(
             outlines, tree, leaves, [*filter(None, [outline]), *interfaces.values()]
@@ -99,20 +101,47 @@ class Mesh:
         areas = [tree.size[cells][:, free].prod(axis=1) for cells in (own, other)]
         smaller = np.where(self._fragments.holds_any(other), np.minimum(*areas), areas[0])
         smaller = np.where(self._fragments.holds_any(own), smaller, areas[1])
-        rows, points, weights = self._gauss(low, high, free, self._fragments.cut[own] | self._fragments.cut[other])
+        rows, points, weights = self._gauss(low, high, free, own, self._fragments.cut[own] | self._fragments.cut[other])
         shares = weights * ((high - low)[:, free].prod(axis=1) / smaller)[rows]
         normals = np.tile(side * np.eye(low.shape[1])[axis], (len(rows), 1))
         return Cloud(points, normals, shares, own[rows], other[rows], np.full(len(rows), 2 * axis + (side > 0)))
 
-    def _gauss(self, low: Array, high: Array, free: list[int], cut: np.ndarray) -> tuple[Indices, Array, Array]:
-        if not cut.any():
+    def _gauss(
+        self, low: Array, high: Array, free: list[int], cells: Indices, cut: Mask
+    ) -> tuple[Indices, Array, Array]:
+        """A cut face gets lines along the axis in which outlines cross it most, with points between the crossings."""
+        candidates = [axis for axis in free if axis not in self.outlines.uncut_axes]
+        if not (cut.any() and candidates):
             return in_boxes(low, high, free, self._count)
-        found = []
-        for chosen, count in ((~cut, self._count), (cut, round(self._count * _DENSER[low.shape[1]]))):
-            rows, points, weights = in_boxes(low[chosen], high[chosen], free, count)
-            found.append((np.flatnonzero(chosen)[rows], points, weights))
+        rows, points, weights = in_boxes(low[~cut], high[~cut], free, self._count)
+        found = [(np.flatnonzero(~cut)[rows], points, weights)]
+        step = _BESIDE * self.tree.size[cells[cut]] * (low[cut] == high[cut])
+        count = round(self._count * _DENSER) if len(candidates) > 1 else self._count
+        rules = [self._lines(low[cut], high[cut], step, free, axis, count) for axis in candidates]
+        best = np.argmax([crossings for crossings, *_ in rules], axis=0)
+        for index, (_, rows, points, weights) in enumerate(rules):
+            own = best[rows] == index
+            found.append((np.flatnonzero(cut)[rows[own]], points[own], weights[own]))
         rows, points, weights = map(np.concatenate, zip(*found, strict=True))
         return rows, points, weights
+
+    def _lines(
+        self, low: Array, high: Array, step: Array, free: list[int], axis: int, count: int
+    ) -> tuple[Array, Indices, Array, Array]:
+        """How often the lines on each face are crossed, and their points as `in_boxes` gives them."""
+        faces, starts, shares = in_boxes(low, high, [other for other in free if other != axis], count)
+        starts[:, axis], spans = low[faces, axis], (high - low)[faces] * np.eye(low.shape[1])[axis]
+
+        def labels_at(lines: Indices, along: Array) -> Indices:
+            points = starts[lines] + along[:, None] * spans[lines]
+            both = self._domain.wrap(np.r_[points - step[faces[lines]], points + step[faces[lines]]])
+            behind, ahead = self.outlines.labels(both).reshape(2, -1) + 1
+            return behind * _MIXING + ahead - 1
+
+        lines, start, stop = stretches(labels_at, len(faces), _STOPS)
+        rows, along, weights = in_boxes(start[:, None], stop[:, None], [0], self._count)
+        crossings, own = np.bincount(faces[lines], (start > 0) | (stop < 1), len(low)), lines[rows]
+        return crossings, faces[own], starts[own] + along * spans[own], weights * (stop - start)[rows] * shares[own]
 
     def _section(self, patch: Patch) -> Cloud:
         tree, leaves, axes = self.tree, self.leaves, self.tree.low.shape[1]
@@ -124,7 +153,7 @@ class Mesh:
             low[:, axis] = high[:, axis] = value
             normal[axis] = 1 if value == self._domain.high[axis] else -1
         leaves, free = leaves[meets], [axis for axis in range(axes) if axis not in patch.fixed]
-        rows, points, weights = self._gauss(low[meets], high[meets], free, self._fragments.cut[leaves])
+        rows, points, weights = self._gauss(low[meets], high[meets], free, leaves, self._fragments.cut[leaves])
         normals = np.tile(patch.probe[1][0], (len(rows), 1))
         keep = patch.covers(points, normals)
         cells, points = leaves[rows[keep]], points[keep]

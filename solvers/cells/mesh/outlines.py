@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from solvers.cells.mesh.quadrature import Cloud, in_boxes
+from solvers.cells.mesh.quadrature import Cloud, in_boxes, stretches
 from solvers.cells.mesh.tree import SLIVER, Indices, Tree
 from solvers.problem.algebra.calculus import partial
 from solvers.problem.algebra.formula import Formulas
@@ -12,13 +12,14 @@ from solvers.problem.algebra.intervals import bounds
 from solvers.problem.algebra.symbols import axis_symbol
 from solvers.problem.geometry.domain import domain_of
 from solvers.problem.geometry.places import Patch
-from solvers.problem.geometry.shapes.protocol import Piece
+from solvers.problem.geometry.shapes.protocol import Mask, Piece
 from solvers.problem.problem import Array, Problem
 
 # How many points a cell's width gets, by the number of axes of space, or of all axes.
 _ALONG_OUTLINE = {2: 20, 3: 7}
 _LINES = {1: 1, 2: 20, 3: 9, 4: 5}
 _STOPS, _HALVINGS = 9, 44
+_BITS_A_RUN, _RUN_STOPS = 40, 24
 _CURVED = 1 << 20
 
 
@@ -58,14 +59,17 @@ class Outlines:
         curved = [piece for piece in pieces if np.ptp(extent(piece, len(domain.space)), axis=0).min() > domain.hair]
         return Patch(domain, pieces=tuple(curved), on_boundary=True) if curved else None
 
-    def outline(self, tree: Tree, leaves: Indices) -> Cloud | None:
+    def outline(self, tree: Tree, leaves: Indices, count: int) -> Cloud | None:
         """The curved boundary in these cells, in their middle along time and parameters."""
         if (patch := self._curved) is None:
             return None
         space, axes = list(self.domain.space), len(self.domain.axes)
         running, finest = patch.moving(space), _ALONG_OUTLINE[len(space)]
-        low, high = np.zeros((len(patch.breaks) - 1, axes)), np.ones((len(patch.breaks) - 1, axes))
-        low[:, space[0]], high[:, space[0]] = patch.breaks[:-1], patch.breaks[1:]
+        ends = np.unique(patch.joints.round(15)) if len(running) == 1 else patch.breaks
+        low, high = np.zeros((len(ends) - 1, axes)), np.ones((len(ends) - 1, axes))
+        low[:, space[0]], high[:, space[0]] = ends[:-1], ends[1:]
+        if len(running) == 1:  # Rounding must not let a side reach into the next piece.
+            low[:, space[0]], high[:, space[0]] = ends[:-1] + 1e-14, ends[1:] - 1e-14
         corners = np.array(patch.enclose(low, high)[1:])
         others = [axis for axis in range(axes) if axis not in space]
         corners[0][:, others], corners[1][:, others] = (
@@ -89,10 +93,11 @@ class Outlines:
         if not done:
             return None
         low, high, cells = map(np.concatenate, zip(*done, strict=True))
-        points, normals, keep = patch.mapped((low + high) / 2)
-        points[:, others] = tree.middle[cells][:, others]
-        keep &= ((points >= tree.low[cells]) & (points < tree.high[cells])).all(axis=1)
-        areas = (high - low)[:, running].prod(axis=1) * sum(piece.measure for piece in patch.pieces or ())
+        unit, areas = (low + high) / 2, (high - low)[:, running].prod(axis=1)
+        if len(running) == 1 and len(cells):
+            unit, areas, cells = _along_runs(patch, tree, low[:, space[0]], high[:, space[0]], cells, count)
+        points, normals, keep = _in_cells(patch, tree, unit, cells)
+        areas = areas * sum(piece.measure for piece in patch.pieces or ())
         size, normals, cells = tree.size[cells[keep]], normals[keep], cells[keep]
         shares = areas[keep] / size[:, space].prod(axis=1) / np.linalg.norm(normals / size, axis=1)
         return Cloud(points[keep], normals, shares, cells, cells, np.full(len(cells), _CURVED))
@@ -119,6 +124,42 @@ class Outlines:
             normals /= np.linalg.norm(normals, axis=1, keepdims=True)
             clouds.append(Cloud(points, normals, shares, cells[lines], cells[lines], np.full(len(lines), _CURVED)))
         return Cloud.joined(clouds)
+
+
+def _in_cells(patch: Patch, tree: Tree, unit: Array, cells: Indices) -> tuple[Array, Array, Mask]:
+    points, normals, keep = patch.mapped(unit)
+    others = [axis for axis in range(unit.shape[1]) if axis not in patch.domain.space]
+    points[:, others] = tree.middle[cells][:, others]
+    return points, normals, keep & ((points >= tree.low[cells]) & (points < tree.high[cells])).all(axis=1)
+
+
+def _along_runs(
+    patch: Patch, tree: Tree, low: Array, high: Array, cells: Indices, count: int
+) -> tuple[Array, Array, Indices]:
+    """For the bits of a line, Gauss's points on each unbroken run of them, up to where it leaves its cell."""
+    order = np.lexsort([low, cells])
+    low, high, cells, places = low[order], high[order], cells[order], np.arange(len(order))
+    begins = np.r_[True, (np.diff(cells) != 0) | (low[1:] != high[:-1])]
+    first = np.flatnonzero((places - np.maximum.accumulate(places * begins)) % _BITS_A_RUN == 0)
+    bits = np.diff(first, append=len(order))
+    low, length, cells = low[first], high[first + bits - 1] - low[first], cells[first]
+
+    def unit_at(runs: Indices, along: Array) -> Array:
+        unit = np.full((len(runs), tree.low.shape[1]), 0.5)
+        unit[:, patch.domain.space[0]] = low[runs] + along * length[runs]
+        return unit
+
+    runs, start, stop = stretches(
+        lambda runs, along: _in_cells(patch, tree, unit_at(runs, along), cells[runs])[2] - 1, len(first), _RUN_STOPS
+    )
+    found, counts = [], np.select([bits[runs] == 1, bits[runs] <= 4], [2, 5], count + 4)
+    for each in np.unique(counts).tolist() or [1]:
+        chosen = counts == each
+        rows, along, weights = in_boxes(start[chosen, None], stop[chosen, None], [0], each)
+        own = runs[chosen][rows]
+        found.append((unit_at(own, along[:, 0]), weights * (stop - start)[chosen][rows] * length[own], cells[own]))
+    unit, areas, cells = map(np.concatenate, zip(*found, strict=True))
+    return unit, areas, cells
 
 
 def _at(formulas: Formulas, points: Array) -> list[Array]:

@@ -22,6 +22,8 @@ _INSIDE = 1e-11
 _FIRST_MOMENTS = 0.3
 # A single field has no torque to balance, and only its flux can leak. Its other moments weigh this much less.
 _SPARED = 0.02
+# Bending amplifies a leak of force far more than any body amplifies one of heat.
+_FORCES = 100.0
 
 
 class Faces:
@@ -63,6 +65,9 @@ class Faces:
         first = _FIRST_MOMENTS * local / reach.max(axis=1, keepdims=True)
         moments = basis.tensor(np.concatenate([np.ones_like(local[:, :1]), first], axis=1))
         moments *= self.facing.sum(1)[:, None, None]
+        slanted = (np.abs(normals).max(axis=1) < 1 - 1e-9).any(axis=1) & normals.any(axis=(1, 2))
+        self.inexact = basis.tensor(slanted * (len(sides) > 1 or len(domain.space) > 2))
+        """Whether a face's points are merely counted in or out of its cell, so that a little can leak through it."""
         self.in_space = self.facing[:, domain.space].sum(1)
         others = [axis for axis in range(basis.axes) if axis not in domain.space]
         self.fluxes = basis.tensor(np.array([any(any(jet.orders) for jet in law.jets.values()) for law in laws]))
@@ -84,7 +89,13 @@ class Faces:
 
 class LinearFaces:
     def __init__(
-        self, faces: Faces, weights: Tensor, constants: Sequence[float], scales: Array, interior: LinearInterior
+        self,
+        faces: Faces,
+        weights: Tensor,
+        constants: Sequence[float],
+        scales: Array,
+        interior: LinearInterior,
+        solid: bool,
     ) -> None:
         self.faces, self._slopes = faces, [probe.slopes(weights, constants) for probe in faces.moving]
         pairs = list(zip(faces.moving, self._slopes, strict=True))
@@ -97,6 +108,8 @@ class LinearFaces:
         if len(scales) == 1:
             self._needs[..., 1:] = _SPARED
             self._needs[..., 0, 0] = (faces.fluxes + 1 - faces.in_space[:, None]).clamp(_SPARED, 1)
+        elif solid:
+            self._needs *= (1 + (_FORCES - 1) * faces.fluxes)[:, None, None]
         self._stiffness = (stiffness[:, None] * faces.fluxes)[..., None, None]
 
     def changes(self, moves: Tensor) -> list[Tensor]:

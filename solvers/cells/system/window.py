@@ -97,7 +97,8 @@ class Linearisation:
     def __init__(self, window: Window, weights: Tensor, constants: Sequence[float], scales: Array) -> None:
         self.window, self.scales = window, scales
         self.interior = LinearInterior(window.interior, weights, constants, scales)
-        self.faces = [LinearFaces(each, weights, constants, scales, self.interior) for each in window.faces]
+        solid = all(window.laws.continuous) or not window.laws.nonlinear
+        self.faces = [LinearFaces(each, weights, constants, scales, self.interior, solid) for each in window.faces]
         window.count_pass(2)
         blocks = len(weights) * len(window.basis) ** 2
         operations = 2 * blocks * self.interior.varying * (len(window.basis.points) + len(window.basis))
