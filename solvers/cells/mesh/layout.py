@@ -6,15 +6,16 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import sympy
 
-from solvers.cells.mesh.outlines import extent
+from solvers.cells.mesh.outlines import is_coarse_surface
 from solvers.cells.mesh.tree import SLIVER, Indices, Tree
 from solvers.network.known import flips
 from solvers.problem.algebra.symbols import axis_symbol
 from solvers.problem.algebra.tables import Tabulated
 from solvers.problem.features import features_of
 from solvers.problem.geometry.domain import Domain, domain_of
+from solvers.problem.geometry.meshes.facets import measures_of
 from solvers.problem.geometry.region import parts_of
-from solvers.problem.geometry.shapes.protocol import Mask
+from solvers.problem.geometry.shapes.protocol import Mask, Piece, extent
 from solvers.problem.operator import patch_of
 from solvers.problem.problem import Array, Problem
 
@@ -26,6 +27,7 @@ _UNEVEN = 3.2
 _FINEST_IN_SPACE, _FINEST = 2e-6, 1e-9
 _MOST_KINKS = 256
 _BROAD = 0.05
+_LARGE_FACE, _IN_A_WALL = 0.005, 1e-5
 
 
 @dataclass(frozen=True)
@@ -168,9 +170,10 @@ def _planes(problem: Problem, kinks: dict[int, Array]) -> Iterator[tuple[int, Ar
     patches = [patch_of(condition) for condition in problem.conditions]
     shapes = dict.fromkeys([*parts_of(domain.region), *filter(None, (patch.within for patch in patches))])
     for piece in (piece for shape in shapes for piece in shape.pieces()):
-        low, high = domain.low.copy(), domain.high.copy()
-        low[space], high[space] = extent(piece, len(space))
-        yield from ((axis, low, high) for axis in space if high[axis] - low[axis] <= domain.hair)
+        for ends in (extent(piece, len(space)), *_level_facets(piece, domain)):
+            low, high = domain.low.copy(), domain.high.copy()
+            low[space], high[space] = ends
+            yield from ((axis, low, high) for axis in space if high[axis] - low[axis] <= domain.hair)
     stated = _stated(problem)
     levels = [test.lhs - test.rhs for test in stated.atoms(sympy.core.relational.Relational)]
     levels += [sympy.sin(sympy.pi * step.args[0]) for step in stated.atoms(sympy.floor)]
@@ -187,6 +190,17 @@ def _planes(problem: Problem, kinks: dict[int, Array]) -> Iterator[tuple[int, Ar
             low, high = domain.low.copy(), domain.high.copy()
             low[index] = high[index] = position
             yield index, low, high
+
+
+def _level_facets(piece: Piece, domain: Domain) -> Iterator[Array]:
+    """Boxes round a surface's large flat faces across each axis. Those in the domain's walls are known already."""
+    for column, axis in enumerate(domain.space if is_coarse_surface(piece) else ()):
+        assert is_coarse_surface(piece)
+        level = piece.corners[np.ptp(piece.corners[..., column], axis=1) == 0]
+        for position in np.unique(level[..., column]):
+            face, share = level[level[:, 0, column] == position], (position - domain.low[axis]) / domain.length[axis]
+            if measures_of(face).sum() > _LARGE_FACE * piece.measure and _IN_A_WALL < share < 1 - _IN_A_WALL:
+                yield np.array([face.min(axis=(0, 1)), face.max(axis=(0, 1))])
 
 
 def _cut_by(tree: Tree, planes: list[tuple[int, Array, Array]], domain: Domain) -> Tree:

@@ -1,18 +1,21 @@
 """Points on the curved and slanted surfaces that cut through cells: the region's outline, and where materials meet."""
 
 from functools import cached_property
+from typing import TypeGuard
 
 import numpy as np
 
 from solvers.cells.mesh.quadrature import Cloud, in_boxes, stretches
 from solvers.cells.mesh.tree import SLIVER, Indices, Tree
+from solvers.cells.mesh.triangles import on_triangles
 from solvers.problem.algebra.calculus import partial
 from solvers.problem.algebra.formula import Formulas
 from solvers.problem.algebra.intervals import bounds
 from solvers.problem.algebra.symbols import axis_symbol
 from solvers.problem.geometry.domain import domain_of
+from solvers.problem.geometry.meshes.facets import Facets, normals_of
 from solvers.problem.geometry.places import Patch
-from solvers.problem.geometry.shapes.protocol import Mask, Piece
+from solvers.problem.geometry.shapes.protocol import Mask, Piece, extent
 from solvers.problem.problem import Array, Problem
 
 # How many points a cell's width gets, by the number of axes of space, or of all axes.
@@ -20,12 +23,12 @@ _ALONG_OUTLINE = {2: 20, 3: 7}
 _LINES = {1: 1, 2: 20, 3: 9, 4: 5}
 _STOPS, _HALVINGS = 9, 44
 _BITS_A_RUN, _RUN_STOPS = 40, 24
-_CURVED = 1 << 20
+_CURVED, _MOST_TRIANGLES = 1 << 20, 5000
 
 
-def extent(piece: Piece, dimensions: int) -> tuple[Array, Array]:
-    low, high = piece.enclose(np.zeros((1, dimensions)), np.ones((1, dimensions)))
-    return low[0], high[0]
+def is_coarse_surface(piece: Piece) -> TypeGuard[Facets]:
+    """Whether it is made of triangles, and of so few that each can have points of its own."""
+    return isinstance(piece, Facets) and piece.corners.shape[1] == 3 and len(piece.corners) <= _MOST_TRIANGLES
 
 
 class Outlines:
@@ -53,14 +56,42 @@ class Outlines:
         return [axis for axis in others if not any(level.has(axis_symbol(axis)) for level in levels)]
 
     @cached_property
+    def exact(self) -> bool:
+        """Whether the points on the region's outline integrate exactly up to the faces of each cell."""
+        return len(self.domain.space) < 3 or self._curved is None
+
+    @cached_property
+    def _pieces(self) -> list[Piece]:
+        return [] if self.domain.region is None else [each for each in self.domain.region.pieces() if each.measure]
+
+    @cached_property
     def _curved(self) -> Patch | None:
-        domain = self.domain
-        pieces = [] if domain.region is None else [piece for piece in domain.region.pieces() if piece.measure]
+        domain, pieces = self.domain, [piece for piece in self._pieces if not is_coarse_surface(piece)]
         curved = [piece for piece in pieces if np.ptp(extent(piece, len(domain.space)), axis=0).min() > domain.hair]
         return Patch(domain, pieces=tuple(curved), on_boundary=True) if curved else None
 
     def outline(self, tree: Tree, leaves: Indices, count: int) -> Cloud | None:
-        """The curved boundary in these cells, in their middle along time and parameters."""
+        """The curved and slanted boundary in these cells, in their middle along time and parameters."""
+        clouds = [each for each in (self._on_curves(tree, leaves, count), self._on_triangles(tree, leaves)) if each]
+        return Cloud.joined(clouds) if clouds else None
+
+    def _on_triangles(self, tree: Tree, leaves: Indices) -> Cloud | None:
+        if not (surfaces := [piece.corners for piece in self._pieces if is_coarse_surface(piece)]):
+            return None
+        corners, space = np.concatenate(surfaces), list(self.domain.space)
+        spatial, areas, owners, cells = on_triangles(corners, tree, leaves, space)
+        points, normals = tree.middle[cells], np.zeros((len(cells), len(self.domain.axes)))
+        points[:, space], normals[:, space] = spatial, normals_of(corners)[owners]
+        sides = self.domain.outward(points, normals)
+        keep = sides != 0
+        return self._cloud(tree, points[keep], (normals * sides[:, None])[keep], areas[keep], cells[keep])
+
+    def _cloud(self, tree: Tree, points: Array, normals: Array, areas: Array, cells: Indices) -> Cloud:
+        size = tree.size[cells]
+        shares = areas / size[:, self.domain.space].prod(axis=1) / np.linalg.norm(normals / size, axis=1)
+        return Cloud(points, normals, shares, cells, cells, np.full(len(cells), _CURVED))
+
+    def _on_curves(self, tree: Tree, leaves: Indices, count: int) -> Cloud | None:
         if (patch := self._curved) is None:
             return None
         space, axes = list(self.domain.space), len(self.domain.axes)
@@ -98,9 +129,7 @@ class Outlines:
             unit, areas, cells = _along_runs(patch, tree, low[:, space[0]], high[:, space[0]], cells, count)
         points, normals, keep = _in_cells(patch, tree, unit, cells)
         areas = areas * sum(piece.measure for piece in patch.pieces or ())
-        size, normals, cells = tree.size[cells[keep]], normals[keep], cells[keep]
-        shares = areas[keep] / size[:, space].prod(axis=1) / np.linalg.norm(normals / size, axis=1)
-        return Cloud(points[keep], normals, shares, cells, cells, np.full(len(cells), _CURVED))
+        return self._cloud(tree, points[keep], normals[keep], areas[keep], cells[keep])
 
     def interface(self, index: int, tree: Tree, leaves: Indices) -> Cloud | None:
         """Where a switch's level changes sign inside these cells, found along lines through them."""

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from solvers.cells.basis import Basis, basis_for
+from solvers.cells.mesh.outlines import Outlines
 from solvers.cells.mesh.parts import Parts
 from solvers.cells.mesh.quadrature import Cloud
 from solvers.cells.mesh.tree import Indices
@@ -14,7 +15,6 @@ from solvers.cells.system.interior import LinearInterior
 from solvers.cells.system.probe import Known, Probe
 from solvers.loss.residual import Residual
 from solvers.problem.algebra.symbols import normal_symbol
-from solvers.problem.geometry.domain import Domain
 from solvers.problem.problem import Array
 
 _FREE_PADDING = 4000
@@ -37,9 +37,10 @@ class Faces:
         sides: Sequence[Parts],
         basis: Basis,
         known: Known,
-        domain: Domain,
+        outlines: Outlines,
     ) -> None:
         """`groups` numbers the cloud's points, [faces, points], with -1 for padding."""
+        domain = outlines.domain
         shares, rows = np.where(groups < 0, 0, cloud.shares[groups]), np.where(groups < 0, groups[:, :1], groups)
         points, normals = cloud.points[rows].transpose(0, 2, 1), cloud.normals[rows].transpose(0, 2, 1)
         known = {**known, **{normal_symbol(axis): normals[:, axis] for axis in range(basis.axes)}}
@@ -66,7 +67,7 @@ class Faces:
         moments = basis.tensor(np.concatenate([np.ones_like(local[:, :1]), first], axis=1))
         moments *= self.facing.sum(1)[:, None, None]
         slanted = (np.abs(normals).max(axis=1) < 1 - 1e-9).any(axis=1) & normals.any(axis=(1, 2))
-        self.inexact = basis.tensor(slanted * (len(sides) > 1 or len(domain.space) > 2))
+        self.inexact = basis.tensor(slanted * (len(sides) > 1 or not outlines.exact))
         """Whether a face's points are merely counted in or out of its cell, so that a little can leak through it."""
         self.in_space = self.facing[:, domain.space].sum(1)
         others = [axis for axis in range(basis.axes) if axis not in domain.space]

@@ -47,7 +47,7 @@ class Window:
                 quantities = laws.across[(bits & -bits).bit_length() - 1] if bits else laws.along[time]
                 stated.append((quantities, cloud.take(changed == bits), [parts, earlier]))
         self.faces = [
-            Faces(quantities, cloud, groups, sides, basis, known, mesh.outlines.domain)
+            Faces(quantities, cloud, groups, sides, basis, known, mesh.outlines)
             for quantities, cloud, sides in stated
             for groups in (grouped(cloud) if quantities else ())
         ]

@@ -7,23 +7,29 @@ import torch
 from solvers.compute.least_squares import DenseLeastSquares
 from solvers.compute.work import Meter
 from solvers.phases.descent import descend
-
-SOLVERS = {"dense": DenseLeastSquares}
-"""Each is made from a dense Jacobian, [weights, rows], and a meter."""
+from tests.support.blocks import block_system
 
 
-@pytest.fixture(params=SOLVERS)
-def solver(request):
-    return SOLVERS[request.param]
+def dense(shape, meter):
+    jacobian = np.random.default_rng(0).normal(size=shape)
+    return DenseLeastSquares(torch.tensor(jacobian), meter), jacobian.T
 
 
-@pytest.mark.parametrize("shape", [(130, 300), (300, 130)])
+SOLVERS = {
+    "dense, tall": lambda meter: dense((130, 300), meter),
+    "dense, wide": lambda meter: dense((300, 130), meter),
+    "block-sparse": lambda meter: block_system(7, 6, 20, meter=meter),
+}
+"""Each gives a solver and its Jacobian, [rows, weights]."""
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
 @pytest.mark.parametrize("columns", [(), (3,)])
-def test_it_solves_the_damped_normal_equations_and_counts_its_work(solver, shape, columns):
-    rng, meter = np.random.default_rng(0), Meter()
-    jacobian = rng.normal(size=shape)
+def test_it_solves_the_damped_normal_equations_and_counts_its_work(solver, columns):
+    rng, meter = np.random.default_rng(1), Meter()
+    system, rows = SOLVERS[solver](meter)
+    jacobian, shape = rows.T, rows.T.shape
     right, residuals = (rng.normal(size=(size, *columns)) for size in shape)
-    system = solver(torch.tensor(jacobian), meter)
     assert system.factorise(1.0) and system.factorise(1e-3)
     damped = jacobian @ jacobian.T + 1e-3 * np.sum(jacobian**2) * np.eye(shape[0])
     for found, expected in [
@@ -35,13 +41,13 @@ def test_it_solves_the_damped_normal_equations_and_counts_its_work(solver, shape
     assert meter.work > 0
 
 
-def test_descent_with_it_follows_rosenbrocks_valley(solver):
+def test_descent_follows_rosenbrocks_valley():
     def residuals(point):
         return torch.stack([100 * (point[1] - point[0] ** 2), 1 - point[0]])
 
     point, damping = torch.tensor([-1.2, 1.0], dtype=torch.float64), 1e-4
     for _ in range(12):
-        system = solver(torch.autograd.functional.jacobian(residuals, point).T.contiguous(), Meter())
+        system = DenseLeastSquares(torch.autograd.functional.jacobian(residuals, point).T.contiguous(), Meter())
         found = descend(residuals, system, point, residuals(point), damping, Meter())
         point, damping = found.weights, found.damping
     assert point.tolist() == pytest.approx([1, 1], abs=1e-6)

@@ -10,6 +10,7 @@ from solvers.problem.problem import Samples
 from solvers.reference import Reference, classical, lines, reference_for
 from solvers.reference.effort import Effort
 from solvers.reference.reference import distance
+from tests.support.problems import stated
 from tests.support.solved import CASES, with_answer
 from tests.support.stating import HEAT, state
 
@@ -109,3 +110,12 @@ def test_the_error_is_that_of_the_worst_field_and_skips_gaps():
     assert [reference.error(right + 0.1 * shift) for shift in np.eye(4)] == pytest.approx([0.1, 0.02, 0.02, 0])
     assert reference.relative_l2(1.1 * right) == pytest.approx(0.1)
     assert reference.error(right * np.nan) == reference.relative_l2(right * np.nan) == np.inf
+
+
+def test_a_changed_table_gets_a_reference_of_its_own_and_a_delay_gets_none():
+    def end(slope):
+        more = {"tables": {"f": "f.csv"}, "files": {"f.csv": f"t,f\n0,0\n1,{slope}\n"}}
+        return reference_for(stated("u' = f(t)", ["u = 0 at t = 0"], {"t": [0, 1]}, **more)).samples.values.max()
+
+    assert [end(2), end(4)] == pytest.approx([1, 2], rel=0.01)
+    assert reference_for(stated("u' = -u(t - 0.5)", ["u = 1 at t = 0"], {"t": [0, 1]})) is None
