@@ -22,7 +22,8 @@ from solvers.problem.problem import Array, Problem
 _FIRST_CELLS = {1: 8, 2: 4, 3: 2, 4: 1}
 """Along each axis, by the number of axes: enough points to meet all that `features_of` leaves to even sampling."""
 _SLENDER, _MOST_SQUARINGS = 2.5, 4
-_FEATURES_A_CELL = 6
+_FEATURES_A_CELL = {1: 1.5, 2: 3, 3: 4, 4: 4}
+"""By the number of axes. A box can be four times as wide as its feature, which must not slip between two points."""
 _UNEVEN = 3.2
 _FINEST_IN_SPACE, _FINEST = 2e-6, 1e-9
 _MOST_KINKS = 256
@@ -233,7 +234,9 @@ def _details(problem: Problem) -> Iterator[tuple[Array, Array, Array]]:
             yield low[None], high[None], size[None]
     for constraint in (*problem.equations, *problem.conditions):
         if len(found := features_of(problem, constraint)):
-            size = np.where(found.high > found.low, _FEATURES_A_CELL * (found.high - found.low), np.inf)
+            size = np.where(
+                found.high > found.low, _FEATURES_A_CELL[len(domain.axes)] * (found.high - found.low), np.inf
+            )
             # What varies quickly all over shows in the residuals by itself.
             volumes = (found.unit_high - found.unit_low).prod(axis=1)
             hidden = (volumes.sum() < _BROAD) | ((volumes < _BROAD**2 * volumes.max()) & (found.heights > _BROAD))
