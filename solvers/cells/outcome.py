@@ -22,7 +22,7 @@ from solvers.problem.problem import Array
 
 DEGREES_LOWER = 2
 LOOSER_BALANCE, _EXACT = 0.5, 1e-8
-_CHANGE, _UNSEEN, _LEAK = 1e-6, 0.3, 0.1
+_CHANGE, _UNSEEN, _LEAK = 1e-6, 1.0, 0.1
 
 
 @dataclass(frozen=True)
