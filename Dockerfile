@@ -1,4 +1,4 @@
-FROM python:3.11-slim-bookworm
+FROM python:3.14-slim-bookworm
 # A new volume takes the owner of the directory that it is mounted on. KubeRay uses login shells, which reset PATH.
 RUN python -m venv /opt/pinnsmith \
     && echo "PATH=/opt/pinnsmith/bin:$PATH" >/etc/profile.d/pinnsmith.sh \

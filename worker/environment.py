@@ -29,7 +29,7 @@ def check_system() -> None:
         hint = "Use WSL 2 or Docker Compose. `solve` and `report` need neither."
         raise InputError("searches and clusters do not run on Windows itself", hint=hint)
     if importlib.util.find_spec("ray") is None:
-        hint = "Install pinnsmith again with its dependencies. Ray has no release for Intel Macs: use Docker Compose."
+        hint = "Ray has no release for Python 3.15 or for Intel Macs. Install pinnsmith on 3.14, or use Docker Compose."
         raise InputError("searches and clusters need Ray, which is not installed", hint=hint)
 
 

@@ -49,7 +49,7 @@ def memory_planned(as_on_cpu: bool) -> Iterator[None]:
         _as_on_cpu.reset(tokens[1])
 
 
-def within_memory(attempt: Callable[[], Result], prepare_again: Callable[[], None] = lambda: None) -> Result:
+def within_memory[Result](attempt: Callable[[], Result], prepare_again: Callable[[], None] = lambda: None) -> Result:
     """Where the card runs out, plan for half as much from then on, and try again."""
     retrying = False
     while True:

@@ -11,7 +11,7 @@ from solvers.compute.work import Meter
 Trial = TypeVar("Trial")
 
 
-def read_ahead(
+def read_ahead[Trial](
     trials: Iterator[tuple[Trial, Tensor]], at_once: int, meter: Meter
 ) -> Iterator[tuple[Trial, list[float]]]:
     """Each trial with the numbers that judge it. On a GPU, `at_once` are made before their numbers are read together.
@@ -30,7 +30,7 @@ def read_ahead(
     yield from _read(made, meter)
 
 
-def _read(made: list[tuple[Trial, Tensor, float]], meter: Meter) -> Iterator[tuple[Trial, list[float]]]:
+def _read[Trial](made: list[tuple[Trial, Tensor, float]], meter: Meter) -> Iterator[tuple[Trial, list[float]]]:
     values = torch.cat([numbers for _, numbers, _ in made]).tolist() if made else []
     for trial, numbers, cost in made:
         meter.add(cost)

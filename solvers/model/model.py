@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -44,7 +44,7 @@ class Mode:
 
 
 @dataclass(frozen=True)
-class Model(Generic[Local]):
+class Model[Local: LocalModel]:
     pieces: tuple[Local, ...]
     alternatives: tuple[Alternative, ...] = ()
     stable: bool | None = None

@@ -5,7 +5,7 @@ earlier entries, which are then taken at the operand's own points.
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal
 
 import sympy
 
@@ -46,7 +46,7 @@ class Aggregate:
     """The axes of space, or time where nothing varies in space. Those that the place fixes take its values."""
 
 
-Nonlocal: TypeAlias = Elsewhere | Integral | Aggregate
+type Nonlocal = Elsewhere | Integral | Aggregate
 
 
 def ends_of(entry: Nonlocal) -> tuple[sympy.Expr, ...]:

@@ -1,13 +1,12 @@
 """Vectors and matrices, as tuples and tuples of rows."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeAlias
 
 import sympy
 
 from solvers.errors import InputError
 
-Value: TypeAlias = sympy.Expr | tuple["Value", ...]
+type Value = sympy.Expr | tuple["Value", ...]
 ONE_VALUE = "Use div(...), dot(a, b) or a component."
 
 
