@@ -102,7 +102,7 @@ class FieldViews:
             return None
         measured = np.flatnonzero(np.isfinite(data.values).any(0))[:MOST_FIELDS]
         parts: list[Panel] = []
-        for unknown in measured:
+        for unknown in measured.tolist():
             left_out = self._misfit.get(self.problem.unknowns[unknown], {}).get("left_out", ())
             parts += overlays(self.model, data, unknown, "measured", self.band, left_out)
         caption = (

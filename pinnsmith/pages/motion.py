@@ -33,7 +33,7 @@ def motion_of(
 ) -> tuple[list[Panel], str]:
     """Panels and their caption. `values` holds each slice's unknowns; a slice shows the components that lie in it."""
     components, name = dict(zip(problem.space, vector.unknowns, strict=True)), name or f"|{vector.name}|"
-    sizes = [np.hypot.reduce(each[list(vector.unknowns)]) for each in values]
+    sizes = [np.asarray(np.hypot.reduce(each[list(vector.unknowns)])) for each in values]
     largest = max(np.nan_to_num(each).max() for each in sizes)
     if not 1e-100 < largest < 1e100:
         return [], ""

@@ -45,7 +45,7 @@ class Outcome:
     @staticmethod
     def joined(tree: Tree, windows: Sequence["Outcome"]) -> "Outcome":
         parts, *columns = zip(*(vars(each).values() for each in windows), strict=True)
-        joined: list[Any] = [(torch.cat if isinstance(each[0], Tensor) else np.concatenate)(each) for each in columns]
+        joined: list[Any] = [torch.cat(c) if isinstance(c[0], Tensor) else np.concatenate(c) for c in columns]
         return Outcome(Parts.joined(tree, parts), *joined)
 
 

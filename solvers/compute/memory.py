@@ -5,13 +5,11 @@ import platform
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import psutil
 import torch
-
-Result = TypeVar("Result")
 
 
 class _Need(NamedTuple):

@@ -1,14 +1,11 @@
 """Iterations that are decided on the host, without making a GPU wait for each decision."""
 
 from collections.abc import Iterator
-from typing import TypeVar
 
 import torch
 from torch import Tensor
 
 from solvers.compute.work import Meter
-
-Trial = TypeVar("Trial")
 
 
 def read_ahead[Trial](

@@ -119,7 +119,8 @@ class Sampler:
             points, normals, keep = self._mapped(frame, place, even, start)
             found = np.flatnonzero(keep)[:count]
             if len(found) == count or asked >= (most if len(found) else min(most, _HOPELESS)):
-                return even[found], points[found], normals[found], found[-1] + 1 if len(found) == count else asked
+                used = int(found[-1]) + 1 if len(found) == count else asked
+                return even[found], points[found], normals[found], used
             asked = min(most, int(1.2 * asked * (count + 8) / (len(found) + 1)), 64 * asked)
 
     def _mapped(self, frame: Frame, place: Place, even: Array, start: bool = False) -> tuple[Array, Array, np.ndarray]:

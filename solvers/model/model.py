@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -18,8 +17,6 @@ from solvers.problem.integrals.evaluator import Evaluator
 from solvers.problem.integrals.sites import Sites
 from solvers.problem.problem import Array, Problem
 from solvers.user_code import Code
-
-Local = TypeVar("Local", bound=LocalModel)
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from solvers.problem.integrals.evaluator import Evaluator, entries_in
 from solvers.problem.integrals.propagation import Propagation
 from solvers.problem.integrals.sites import Sites
 from solvers.problem.nonlocals import Aggregate, Elsewhere, Integral
-from solvers.problem.problem import Array, Output, Problem
+from solvers.problem.problem import Array, Axis, Output, Problem
 from solvers.verdict.record import Estimate
 
 UNCERTAIN = 0.005
@@ -65,7 +65,7 @@ def _reported(output: Output, evaluator: ModelEvaluator, estimate: Estimate | No
         of_model = Propagation(sampled, partial(error_samples, estimate))
         parts = [samples, of_model(expression, sites)[1], _ROUNDING * values[None]]
         parts += _of_moved_points(expression, sites, values, evaluator, estimate)
-        errors = np.sqrt(sum(np.square(part).sum(axis=0) for part in parts))
+        errors = np.linalg.norm(np.concatenate(parts), axis=0)
     uncertain = not np.max(errors) <= UNCERTAIN * np.max(np.abs(values))
     if not output.axes:
         extreme = {"at": at} if (at := _extreme_at(expression, sites, evaluator)) else {}
@@ -78,13 +78,14 @@ def _listed(values: Array) -> list[float | None]:
     return [float(value) if np.isfinite(value) else None for value in values]
 
 
+def _ticks(axis: Axis, count: int) -> Array:
+    return np.geomspace(axis.low, axis.high, count) if axis.logarithmic else np.linspace(axis.low, axis.high, count)
+
+
 def sites_of(problem: Problem, output: Output, counts: Mapping[int, int]) -> Sites:
     """A grid along the axes that it varies with. `counts` gives the points along each, by the number of those axes."""
     axes, count = output.axes, counts.get(len(output.axes), 3)
-    ticks = [
-        (np.geomspace if axis.logarithmic else np.linspace)(axis.low, axis.high, count if index in axes else 1)
-        for index, axis in enumerate(problem.axes)
-    ]
+    ticks = [_ticks(axis, count if index in axes else 1) for index, axis in enumerate(problem.axes)]
     points = np.stack(np.meshgrid(*ticks, indexing="ij"), axis=-1).reshape(-1, len(ticks))
     return Sites(points, np.zeros_like(points))
 

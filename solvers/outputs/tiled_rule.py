@@ -66,7 +66,7 @@ def integrate_tiles(function: OverPlace, tiles: Tiles, count: int, degree: int, 
 def _rules(points: int) -> list[tuple[Array, Array]]:
     """On [0, 1]. The second all but touches the ends, so that no jump goes unseen, unless nodes are very scarce."""
     gauss = legendre.leggauss(points)[0]
-    lobatto = np.r_[-1, legendre.Legendre.basis(points).deriv().roots(), 1] * (1 - 2 * INSET)
+    lobatto = np.r_[-1, legendre.Legendre.basis(points).deriv().roots().real, 1] * (1 - 2 * INSET)
     return [
         ((nodes + 1) / 2, np.linalg.inv(legendre.legvander(nodes, len(nodes) - 1))[0])
         for nodes in (gauss, lobatto if points > 2 else np.zeros(1))

@@ -94,7 +94,7 @@ class _Segments:
         def rules(left: Array, right: Array) -> Array:
             both = np.column_stack([left, right]) * scale
             at_ends = np.hstack(
-                [self.residuals(self.system.values(*part), (2,)) for part in self._parts(np.array([0, 1]), both)]
+                [self.residuals(self.system.values(*part), (2,)) for part in self._parts(np.array([0.0, 1.0]), both)]
             )
             return np.array(
                 [

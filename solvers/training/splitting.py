@@ -125,6 +125,7 @@ class _Splitting:
             and not (self._alone or estimate.conflict)
             and not estimate.own_error < stopping_estimate(TRUSTED_ERROR)
         ):
+            self._trainer.set_aside = estimate
             return None
         return Ending(status, estimate)
 
@@ -186,6 +187,7 @@ def more_cells(
     while growth > _LEAST_GROWTH:
         most = max(2**basis.axes, (growth - 1) * len(outcome.parts))
         refined = layout.refined(*marked(layout, outcome, basis, scales, most, focus))
+        refined = refined.with_windows_under(most_cells(laws, basis))
         clock.add(work.host_cost(3000 * len(refined.tree.leaves), 1500))
         grown = len(refined.tree.leaves) / len(layout.tree.leaves)
         if grown <= affordable and refined.largest_window() <= most_cells(laws, basis):

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 
 from solvers.cells.plan import obstacle
+from solvers.compute import work
 from solvers.compute.device import choose_device
 from solvers.compute.memory import memory_planned
 from solvers.errors import InputError
@@ -28,9 +29,11 @@ from solvers.training.window import Window
 from solvers.verdict.estimate import Estimate
 from solvers.verdict.smoothness import free_fields
 from solvers.verdict.stability import has_stability
+from solvers.verdict.verdict import final_estimate
 
 DEFAULT_SECONDS = 50.0
 DEFAULT_TOLERANCE = 1e-7
+_SOME_DIGIT = 0.5
 
 
 @dataclass(frozen=True)
@@ -69,8 +72,20 @@ def train(
         raise InputError(f"cells cannot solve a problem with {found}", key="model", hint='Use "auto" or "network".')
     with torch.inference_mode(), memory_planned(as_on_cpu=budget.work is not None):
         trainer = Trainer(problem, recipe, budget, seed, choose_device(device), watch)
-        model, ending = _trained(trainer, start)
+        model, ending = _the_better(trainer, *_trained(trainer, start))
     return Run(model, trainer.history, ending.status, trainer.clock.work, trainer.clock.seconds, ending.estimate)
+
+
+def _the_better(trainer: Trainer, model: Model, ending: Ending) -> tuple[Model, Ending]:
+    """A network that took over from cells must beat them, or else have found why the problem has no one answer."""
+    other = trainer.set_aside
+    if other is None or not other.relative < _SOME_DIGIT or ending.status == "converged":
+        return model, ending
+    own = ending.estimate or final_estimate(model, work.Meter(), trainer.clock.work / 4)
+    explained = (own.freedom or own.conflict) and own.residual < other.residual
+    if model.coverage == 1 and (own.relative <= other.relative or explained):
+        return model, replace(ending, estimate=own)
+    return other.model, Ending("stalled", other)
 
 
 def _trained(trainer: Trainer, start: Model | None) -> tuple[Model, Ending]:

@@ -47,6 +47,8 @@ class Trainer:
         self.problem, self.recipe, self.device, self._watch = problem, recipe, device, watch
         self.clock, self.history = Clock(budget), History()
         self.sampler = Sampler(len(problem.axes), np.random.default_rng(seed))
+        self.set_aside: Estimate | None = None
+        """Of an answer that was not good enough, and that stands unless the rest of the run does better."""
         self._ended: Literal["stopped", "out of budget"] | None = None
         self._answer: tuple[Window, ...] | Model = ()
 

@@ -82,7 +82,7 @@ def unfinished(estimate: Estimate, run: Circumstances) -> str:
 
 def is_noisy(estimate: Estimate) -> bool:
     """Whether the measurements, and not the training, limit the accuracy."""
-    return estimate.noise > 0.7 * (estimate.errors / estimate.spreads).max()
+    return estimate.noise > 0.7 * float((estimate.errors / estimate.spreads).max())
 
 
 def _cause(estimate: Estimate, run: Circumstances) -> tuple[str, str]:

@@ -119,6 +119,6 @@ def _samples(windows: Sequence[Corrections], meter: work.Meter, points: Array, j
     time = windows[0].tangents.piece.problem.time
     ends = [] if time is None else [each.tangents.piece.box[time][1] for each in windows[:-1]]
     owners, samples = np.searchsorted(ends, points[:, time or 0]), np.empty((len(points), windows[0].changes.shape[1]))
-    for owner in np.unique(owners):
+    for owner in np.unique(owners).tolist():
         samples[owners == owner] = windows[owner].at(points[owners == owner], jet, meter).cpu().numpy()
     return samples

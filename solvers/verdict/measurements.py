@@ -71,7 +71,7 @@ def noise_of(problem: Problem, fit: Fit) -> Noise:
     probes = np.eye(count) if count <= _PROBES else signs
     leverages = (probes * fit.follow(probes)).sum(1)
     deviations, rounding, misfits = np.zeros(count), np.zeros(count), {}
-    for unknown in np.unique(fit.unknowns):
+    for unknown in np.unique(fit.unknowns).tolist():
         own = _Field(problem, data, fit, unknown, leverages)
         deviations[own.chosen], rounding[own.chosen], misfits[problem.unknowns[unknown]] = own.assessed()
     return Noise(deviations, rounding, misfits)

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable
 from functools import wraps
-from typing import ParamSpec, TypeVar
 
 import tenacity
 from optuna.exceptions import StorageInternalError
@@ -14,8 +13,6 @@ from study.errors import DatabaseAway, ServiceError
 from study.store.location import is_sqlite, shown
 from study.store.storage import cause_of
 
-P = ParamSpec("P")
-T = TypeVar("T")
 _DISK_FULL = "53100"
 _log = logging.getLogger("pinnsmith")
 
@@ -26,7 +23,7 @@ class Retry:
     def __init__(self, url: URL, seconds: float) -> None:
         self.url, self.seconds = url, seconds
 
-    def __call__(self, function: Callable[P, T]) -> Callable[P, T]:
+    def __call__[**P, T](self, function: Callable[P, T]) -> Callable[P, T]:
         @wraps(function)
         def attempt(*args: P.args, **kwargs: P.kwargs) -> T:
             try:

@@ -35,7 +35,8 @@ class Fragments:
         cells = np.concatenate([each[0] for each in samples])
         points, weights = (np.concatenate([each[column] for each in samples]) for column in (1, 2))
         keys = self._keys_at(cells, points)
-        cells, points, weights, keys = (each[keys >= 0] for each in (cells, points, weights, keys))
+        inside = keys >= 0
+        cells, points, weights, keys = cells[inside], points[inside], weights[inside], keys[inside]
         self.keys, own = np.unique(keys, return_inverse=True)
         self._shares = np.bincount(own, weights)
         reach = tree.size[cells] * np.where(self.cut[cells], 0.5 / _SAMPLES[axes], 1)[:, None]

@@ -49,7 +49,18 @@ class Layout:
     def largest_window(self) -> int:
         if self.time is None:
             return len(self.tree.leaves)
-        return int(np.bincount(np.searchsorted(self.stops, self.tree.middle[self.tree.leaves, self.time])).max())
+        return int(self._cells_a_span().max())
+
+    def with_windows_under(self, most: int) -> "Layout":
+        """Each span of time with more cells is cut in two, if that helps."""
+        if self.time is None or self.largest_window() <= most:
+            return self
+        stops = np.array(self.stops)
+        cut = self.stopped_at(((stops[:-1] + stops[1:]) / 2)[self._cells_a_span() > most])
+        return cut if cut.largest_window() <= most else self
+
+    def _cells_a_span(self) -> Indices:
+        return np.bincount(np.searchsorted(self.stops, self.tree.middle[self.tree.leaves, self.time]) - 1)
 
     def within(self, start: float, stop: float) -> Indices:
         leaves = self.tree.leaves

@@ -207,7 +207,7 @@ class _Count:
         rate = speeds.pop(time)
         outwards = sum(operator.values(speed / rate, points, given) * normals[:, i] for i, speed in speeds.items())
         usual = max(np.nanmax(np.abs(operator.values(speed / rate, operator.points))) for speed in speeds.values())
-        return outwards < -1e-6 * usual
+        return np.asarray(outwards < -1e-6 * usual, dtype=float)
 
     @property
     def _names(self) -> str:

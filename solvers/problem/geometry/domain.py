@@ -91,7 +91,7 @@ class Domain:
         if len(outside):
             ranges = ", ".join(f"{axis.name} from {axis.low:g} to {axis.high:g}" for axis in self.axes)
             raise InputError(
-                f"line {lines[outside[0]]}: {self.label(points[outside[0]])} lies outside the domain",
+                f"line {lines[int(outside[0])]}: {self.label(points[outside[0]])} lies outside the domain",
                 hint=f"The domain is {'its region within ' if self.region else ''}{ranges}.",
             )
 

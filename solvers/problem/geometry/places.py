@@ -183,7 +183,8 @@ class Patch:
     @property
     def scarce(self) -> bool:
         """Whether it is little but slivers."""
-        return self.filled < SMALL and np.diff(self.slivers, axis=1).prod(axis=2).sum() >= 0.9 * self.filled > 0
+        volume = float(np.diff(self.slivers, axis=1).prod(axis=2).sum())
+        return self.filled < SMALL and volume >= 0.9 * self.filled > 0
 
     @cached_property
     def effort(self) -> tuple[int, int]:

@@ -1,14 +1,11 @@
 """A position among a text's tokens, and what to say when the next one is wrong."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 from solvers.errors import InputError
 from solvers.problem.notation.tokens import Token, tokenize
 
 MAX_DEPTH = 40
-
-T = TypeVar("T")
 
 
 class Cursor:
@@ -58,7 +55,7 @@ class Cursor:
         if self.next.kind != "end":
             raise self.unexpected("the end")
 
-    def nested(self, read: Callable[[], T]) -> T:
+    def nested[T](self, read: Callable[[], T]) -> T:
         self._depth += 1
         if self._depth > MAX_DEPTH:
             raise InputError(f"it is nested more than {MAX_DEPTH} deep")
