@@ -27,6 +27,7 @@ from solvers.training.resuming import imitation_of
 from solvers.training.trainer import Trainer
 from solvers.verdict.of_cells import estimate_of_cells
 from solvers.verdict.record import Estimate
+from solvers.verdict.scatter import scatter
 from solvers.verdict.solutions import has_spare_condition
 from solvers.verdict.stability import has_stability
 from solvers.verdict.verdict import TRUSTED_ERROR, stopping_estimate
@@ -38,6 +39,7 @@ _ROUNDING = 1e-12
 _PATIENCE, _GAIN, _AMPLIFIED = 4, 0.7, 1e5
 _FLATTEST, _FLATTEST_BESIDE_OTHERS = 1e-7, 1e-3
 _ROUGHLY_RIGHT, _SAME_IMBALANCE = 0.05, 0.2
+_POINTS, _OTHER_BRANCH = 128, 0.3
 _WORTH_STEERING = 1.0
 """The work of a pass from which it pays to ask the outputs, while the fields still need more cells themselves."""
 
@@ -71,6 +73,9 @@ class _Splitting:
         basis = basis_with_room(self._laws, degree, self._first.largest_window(), trainer.device)
         # Fields at rest, where that lies within their range: a flow then starts as Stokes's.
         rest, (guess, constants) = np.where(np.abs(offsets) <= self._guessed, 0, offsets), imitation_of(problem, start)
+        if guess:  # A buckled state can be thousands of times larger than its terms suggest.
+            self._points = scatter(problem, problem.interior, _POINTS)[0]
+            self._guessed = np.fmax(self._guessed, guess(self._points).std(axis=1))
         self._sweeper = Sweeper(
             self._laws, basis, rest, self._guessed, constants, trainer.clock, self._check, trainer.sampler.rng, guess
         )
@@ -93,6 +98,8 @@ class _Splitting:
             cells = self._examined_model(swept)
             # Large matrices need not outlive their pass.
             swept, error = replace(swept, examination=None), float((cells.accuracy.errors / sweeper.scales).max())
+            if swept.finished and error < _ROUGHLY_RIGHT and self._left_the_branch(cells):
+                return None
             if swept.finished:
                 earlier = self._model.pieces[0].accuracy.imbalance if self._model else 0.0
                 self._model = Model((cells,), self._network.alternatives if self._network else (), self._stable)
@@ -144,6 +151,13 @@ class _Splitting:
             accuracy = replace(accuracy, imbalance=swept.examination.imbalance())
         solution = sweeper.patchwork(outcome)
         return CellModel(solution, problem.box, sweeper.constants, outcome.errors, outcome.slopes, accuracy, typical)
+
+    def _left_the_branch(self, cells: CellModel) -> bool:
+        """Whether they have gone to another solution than the steady state that the network chose."""
+        if self._network is None or self._network.stable is None:
+            return False
+        chosen, own = self._network.values(self._points), Model((cells,)).values(self._points)
+        return bool((np.sqrt(np.mean((chosen - own) ** 2, axis=0)) > _OTHER_BRANCH * self._guessed).any())
 
     def _needs_a_search(self) -> bool:
         """Whether this is an unstable state or a poor fit, for which the network's fresh starts may find a better."""

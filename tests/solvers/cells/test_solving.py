@@ -112,3 +112,22 @@ def test_a_start_that_contradicts_a_flux_through_another_field_is_not_built_in()
     equations = ["c_t = c_xx/L^2 + x*L_t*c_x/L", "L_t = c(0, t)"]
     conditions = ["c = 1 at t = 0", "L = 1 at t = 0", "c_x/L = c at x = 0", "c = 1 at x = 1"]
     assert solved(stated(equations, conditions, {"x": [0, 1], "t": [0, 2]}, "c L(t)"), 2e-3, model="auto")[1].trusted
+
+
+@pytest.mark.parametrize("push", [1.89e-4, -1.89e-4])
+def test_cells_stay_on_the_buckled_branch_that_the_network_chose(push):
+    equation, conditions = (
+        f"3.32929e-05*u'' + 3.43*sin(u) = {-push}*cos(u)",
+        ["u = 0 at x = 0", "u' = 0 at x = 0.00577"],
+    )
+    model, verdict = solved(stated(equation, conditions, {"x": [0, 0.00577]}), 1e-9, model="auto")
+    assert model.values(np.array([[0.00577]]))[0, 0] == pytest.approx(np.sign(push) * 1.5659846, rel=1e-6)
+    assert model.pieces[0].kind == "cells" and verdict.trusted
+
+
+def test_an_answer_on_cells_is_not_given_up_for_a_worse_network(monkeypatch):
+    monkeypatch.setattr("solvers.training.splitting.has_stalled", lambda trail, steady: len(trail) == 2)
+    problem = stated("lap(u) + 1500*u = exp(-((x - 0.3)^2 + (y - 0.6)^2)/0.01)", ["u = 0 on boundary"], SQUARE)
+    run = train(problem, Recipe(), Budget(work=0.6))
+    assert run.history.records[-1].phase == "gauss-newton"
+    assert run.model.pieces[0].kind == "cells" and run.status == "stalled"
