@@ -7,7 +7,7 @@ import venv
 from collections.abc import Sequence
 from pathlib import Path
 
-PEERS = ("jinns", "scimba", "deepxde")
+PEERS = ("jinns", "scimba", "pyrfm", "deepxde")
 
 ROOT = Path(__file__).resolve().parents[2]
 VENV = ROOT / ".venv-peers"

@@ -28,7 +28,7 @@ _FEWEST_DIRECTIONS = 400
 # What no change of the weights removes from the residual is rough, and integrating a rough function shrinks it.
 _REMAINDER_GAIN = 0.1
 # A huge miss on a few points may be removed on those points alone, which says nothing of the places between them.
-_LEAST_GAIN = 1e-3
+_LEAST_GAIN, _LEAST_GAIN_IN_A_FEATURE = 1e-3, 2e-2
 _INHERITED = 10
 
 
@@ -72,7 +72,8 @@ def estimate_error(
     squares = [np.square(each.remainder * np.array(each.tangents.piece.frame.scales)) for each in windows]
     lengths = [piece.frame.share_of(problem.interior) for piece in pieces]
     rough = np.sqrt(np.average(squares, axis=0, weights=lengths)) * (1 if conflict else _REMAINDER_GAIN)
-    rough = np.maximum(rough, _LEAST_GAIN * max(residuals) * scales)
+    least = _LEAST_GAIN if estimate.small_culprit is None else _LEAST_GAIN_IN_A_FEATURE
+    rough = np.maximum(rough, least * max(residuals) * scales)
     return replace(estimate, rough=rough, residual=max(residuals), conflict=conflict)
 
 

@@ -3,17 +3,24 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
+import sympy
 
 from solvers.model.model import Model
+from solvers.problem.algebra.symbols import jets_in
 from solvers.problem.operator import Operator, degree
 from solvers.problem.problem import Problem
 from solvers.verdict.advice import Circumstances, is_nonlinear
-from solvers.verdict.record import Estimate
+from solvers.verdict.record import Estimate, Freedom
 from solvers.verdict.scatter import scatter
+from solvers.verdict.smoothness import free_fields
 
 _POINTS, _ZERO = 64, 1e-7
-_SOLVED = 1e-3
-"""The residual under which a nonlinear problem's linearisation is that at a solution."""
+_SMALL_RESIDUAL, _SMALL_ERROR = 1e-3, 1e-2
+
+
+def _is_solved(estimate: Estimate) -> bool:
+    """Whether a nonlinear problem's linearisation is that at a solution."""
+    return estimate.residual <= _SMALL_RESIDUAL or estimate.relative < _SMALL_ERROR
 
 
 def none_or_endless(estimate: Estimate, run: Circumstances) -> str | None:
@@ -35,7 +42,8 @@ def none_or_endless(estimate: Estimate, run: Circumstances) -> str | None:
             f"The problem has no solution: {listed(map(repr, conflict.texts))} cannot all be met, and a miss of "
             f"{conflict.size:.1e} of the terms' size always remains. {cause} Change the statement, then run {check}."
         )
-    if not freedom or (is_nonlinear(problem) and estimate.residual > _SOLVED and problem.data is None):
+    freedom = freedom or _free_factor(problem)
+    if not freedom or (is_nonlinear(problem) and not _is_solved(estimate) and problem.data is None):
         return None
     names = listed(problem.unknowns[unknown] for unknown in freedom.unknowns)
     if problem.data is not None:
@@ -54,6 +62,18 @@ def none_or_endless(estimate: Estimate, run: Circumstances) -> str | None:
         f"The problem has many solutions, if it has any: {names} can change without any equation or condition "
         f"noticing. {cause}, then run {check}."
     )
+
+
+def _free_factor(problem: Problem) -> Freedom | None:
+    """An unknown field that nothing measures, and for which zero meets all that it stands in."""
+    stated = [each.residual for each in (*problem.equations, *problem.conditions)]
+    for unknown in free_fields(problem):
+        assert problem.data is not None
+        zero = {symbol: sympy.S.Zero for symbol, jet in jets_in(*stated).items() if jet.unknown == unknown}
+        unmeasured = np.isnan(problem.data.values[:, unknown]).all()
+        if zero and unmeasured and all(each.xreplace(zero) == 0 for each in stated if each.has(*zero)):
+            return Freedom((unknown,), endless=False)
+    return None
 
 
 def other_constants(problem: Problem, constants: Mapping[str, float], run: Circumstances) -> str:
@@ -84,7 +104,7 @@ def choice(model: Model, stable: bool | None) -> Iterator[str]:
 def unwanted(estimate: Estimate, run: Circumstances) -> Iterator[str]:
     """A solution of a nonlinear problem that is unlikely to be the one that was meant, unless [guess] says so."""
     problem = estimate.model.problem
-    if problem.guesses or estimate.residual > _SOLVED:
+    if problem.guesses or not _is_solved(estimate):
         return
     if problem.time is None and is_nonlinear(problem) and is_zero(estimate):
         yield (
