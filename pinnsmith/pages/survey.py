@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from solvers.cells.model import CellModel
 from solvers.model.model import Model
 from solvers.problem.geometry.domain import contains, spread
 from solvers.problem.problem import Array, Axis
@@ -21,6 +22,16 @@ def along(axis: Axis, shares: Array) -> Array:
     return (1 - shares) * axis.low + shares * axis.high
 
 
+def _beside_cuts(model: Model) -> Array:
+    """Just inside the faces of cells, where a field peaks after an impulse or at a kink."""
+    if not isinstance(cells := model.pieces[0], CellModel):
+        return np.empty((0, len(model.problem.axes)))
+    parts, steps = cells.solution.parts, (1 - 1e-7) * np.eye(len(model.problem.axes))
+    points = np.vstack([parts.centre + step * parts.half for step in (*steps, *-steps)])
+    points = points[:: 1 + len(points) // _POINTS]
+    return points[contains(model.problem, points)]
+
+
 @dataclass(frozen=True)
 class Extreme:
     value: float
@@ -34,6 +45,7 @@ class Survey:
         self._interior = self.problem.interior.locate(unit)[0]
         places = [condition.place for condition in self.problem.conditions[:_MOST_PLACES]]
         self._points = np.vstack([self._interior, *(place.locate(unit[:_ON_EACH_PLACE])[0] for place in places)])
+        self._points = np.vstack([self._points, _beside_cuts(model)])
         self._values = self.values(self._points)
 
     def values(self, points: Array) -> Array:

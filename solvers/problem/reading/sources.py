@@ -24,6 +24,8 @@ from solvers.problem.reading.switches import MAX_SWITCHES
 _MOST_TRIED = 1000
 WIDTH = 1 / 400
 """A bell's standard deviation, as a share of the longest axis of space, or of the range of time."""
+_FINER_IN_A_PLANE = 5
+"""With two axes cells can afford a bell whose difference from a point stays far under 1%."""
 
 
 class Sources:
@@ -108,7 +110,8 @@ class Sources:
         for level in levels:
             slopes = self._slopes(level)
             axes = list(domain.space if slopes.keys() & domain.space else slopes)
-            widths.append(min(WIDTH * domain.length[axes].max(), 10 * WIDTH * domain.length[axes].min()))
+            share = WIDTH / (_FINER_IN_A_PLANE if len(self._names) <= 2 else 1)
+            widths.append(share * min(domain.length[axes].max(), 10 * domain.length[axes].min()))
             width = number(widths[-1]) * power(sympy.Add(*(slope**2 for slope in slopes.values())), sympy.S.Half)
             bell *= exp(-((level * reciprocal(width)) ** 2) / 2) * reciprocal(width * math.sqrt(2 * math.pi))
         if levels:

@@ -6,10 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import pinnsmith
 from dashboards.figures.training import Curve, training
 from pinnsmith.pages.extremes import extremes
 from pinnsmith.pages.fields import FieldViews
 from pinnsmith.pages.solution import solution_page
+from pinnsmith.pages.survey import Survey
 from pinnsmith.terminal.summary import summary
 from solvers.model.model import Model
 from solvers.progress import Record
@@ -160,3 +162,13 @@ def test_a_model_that_blew_up_can_still_be_drawn(problem):
     views = FieldViews(broken)
     pictures = [views.solution(), *views.details().values(), training(Curve([Record(0.0, 0.0, "adam", np.nan)]))]
     assert all(picture.export(dpi=30).startswith(b"\x89PNG") for picture in pictures)
+
+
+def test_the_peak_just_after_an_impulse_is_found():
+    doses = {
+        "unknowns": "c",
+        "equations": "c' = -1.2*c + 500*(t > 0)*delta(mod(t, 8))",
+        "conditions": "c = 500 at t = 0",
+    }
+    model = pinnsmith.solve(doses | {"domain": {"t": [0, 72]}}, budget=1, tol=1e-7).model
+    assert Survey(model).extremes[0][1].value == pytest.approx(500 / (1 - np.exp(-9.6)), abs=1e-3)
