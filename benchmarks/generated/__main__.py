@@ -1,6 +1,6 @@
 """How right the verdict is on generated problems with known answers.
 
-python -m benchmarks.generated [--first 20000] [--mixed 300] [--inverse 100] [--model auto|network]
+python -m benchmarks.generated [--first 30000] [--mixed 300] [--inverse 100] [--model auto|network]
 
 It runs in one process, and resumes from benchmarks/results/generated.jsonl. Delete that file to measure afresh.
 """
@@ -56,7 +56,7 @@ def summarise_coverage(rows: list[Row]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first", type=int, default=20_000, help="the first seed")
+    parser.add_argument("--first", type=int, default=30_000, help="the first seed")
     parser.add_argument("--mixed", type=int, default=300)
     parser.add_argument("--inverse", type=int, default=100)
     parser.add_argument("--model", nargs="+", choices=MODELS, default=MODELS)

@@ -17,7 +17,7 @@ EDGES = {
 }
 """For positive x; mirrored."""
 DIFFUSIVITY = {"burgers": 0.01 / np.pi, "allen-cahn": 1e-4}
-BEST = {"burgers": (100, 4), "allen-cahn": (55, 4)}
+BEST = {"burgers": (100, 6), "allen-cahn": (55, 4)}
 """Features of a piece, and slabs: the quickest of those tried that reach the target."""
 
 

@@ -28,7 +28,6 @@ _ROUNDING = 1e-12
 _FINE = Accuracy(tolerance=1e-9, nodes=1 << 19, panels=4)
 _COARSE = Accuracy(tolerance=1e-3, nodes=1 << 12, panels=4)
 _CURVE_POINTS = {1: 101, 2: 21, 3: 7}
-_POINTS_AT_ONCE = 1 << 14
 
 
 def outputs_of(model: Model, estimate: Estimate | None = None) -> dict[str, dict[str, Any]]:
@@ -46,12 +45,6 @@ def outputs_of(model: Model, estimate: Estimate | None = None) -> dict[str, dict
         evaluator = replace(evaluator, accuracy=_FINE._replace(tolerance=tolerance))
         estimate = widened(estimate)
     return {output.name: _reported(output, evaluator, estimate) for output in model.problem.outputs}
-
-
-def expression_values(model: Model, expression: sympy.Expr, points: Array) -> Array:
-    """A finished expression at some points: of the fields, their derivatives, switches, constants and nonlocals."""
-    evaluator, parts = evaluator_of(model, _FINE), np.array_split(points, max(1, -(-len(points) // _POINTS_AT_ONCE)))
-    return np.concatenate([evaluator.values(expression, Sites(part, np.zeros_like(part))) for part in parts])
 
 
 def _reported(output: Output, evaluator: ModelEvaluator, estimate: Estimate | None) -> dict[str, Any]:

@@ -26,9 +26,10 @@ from solvers.verdict.stability import mode_of
 _SHUFFLES = 12
 _FEWEST_DIRECTIONS = 400
 # What no change of the weights removes from the residual is rough, and integrating a rough function shrinks it.
-_REMAINDER_GAIN = 0.1
+# What few weights leave is less rough.
+_REMAINDER_GAIN, _MANY_WEIGHTS = 0.1, 250
 # A huge miss on a few points may be removed on those points alone, which says nothing of the places between them.
-_LEAST_GAIN, _LEAST_GAIN_IN_A_FEATURE = 1e-3, 2e-2
+_LEAST_GAIN, _LEAST_GAIN_IN_A_FEATURE = 1e-3, 0.1
 _INHERITED = 10
 
 
@@ -71,7 +72,8 @@ def estimate_error(
     conflict = max(filter(None, conflicts), key=lambda each: each.size, default=None)
     squares = [np.square(each.remainder * np.array(each.tangents.piece.frame.scales)) for each in windows]
     lengths = [piece.frame.share_of(problem.interior) for piece in pieces]
-    rough = np.sqrt(np.average(squares, axis=0, weights=lengths)) * (1 if conflict else _REMAINDER_GAIN)
+    gain = _REMAINDER_GAIN * max(1, _MANY_WEIGHTS / min(piece.parameters for piece in pieces)) ** 0.5
+    rough = np.sqrt(np.average(squares, axis=0, weights=lengths)) * (1 if conflict else gain)
     least = _LEAST_GAIN if estimate.small_culprit is None else _LEAST_GAIN_IN_A_FEATURE
     rough = np.maximum(rough, least * max(residuals) * scales)
     return replace(estimate, rough=rough, residual=max(residuals), conflict=conflict)

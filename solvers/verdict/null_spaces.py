@@ -44,7 +44,7 @@ def _of_waves(equation: ErrorEquation) -> ErrorEquation | None:
     if problem.inferred or _has_start(problem) or any(rows.term.residual.nonlinear for rows in equation.rows):
         return None
     waves = wavenumbers(frame, equation.rows, ())
-    if len(problem.space) < 2 or waves.max() < _WAVY:
+    if not problem.space or waves.max() < _WAVY:
         return None
     reach = np.array([1.0 if axis is None else max(1.0, waves[axis]) for axis in frame.feature_axes])
     network = Mlp((len(reach), _SINES, frame.outputs), fourier=True)

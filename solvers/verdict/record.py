@@ -16,7 +16,7 @@ from solvers.verdict.scatter import parameter_values, parameters_of, scatter
 
 _POINTS, _POINTS_A_WINDOW, _POINTS_A_SETTING = 1024, 32, 64
 # A field may be flat at one value of a parameter, so its spread there counts as at least this share of the whole.
-_FLATTEST, _FLATTEST_OVER_DECADES = 0.05, 1e-3
+_FLATTEST, _FLATTEST_OVER_DECADES, _DECADE = 0.05, 1e-3, 10
 
 
 @dataclass(frozen=True)
@@ -149,7 +149,7 @@ class Estimate:
         values = self.model.values(flat).T.reshape(shape).swapaxes(0, 1)
         errors = self._size(self._of_fields(flat).reshape(*shape, -1).swapaxes(0, 1))
         least = _FLATTEST * self.spreads
-        if any(problem.axes[axis].logarithmic for axis in parameters):
+        if any(0 < _DECADE * problem.axes[axis].low < problem.axes[axis].high for axis in parameters):
             least = _FLATTEST_OVER_DECADES * np.minimum(self.spreads, np.abs(values).max(-1))
         varying = self.spreads != self.scales
         with np.errstate(all="ignore"):

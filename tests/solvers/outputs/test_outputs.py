@@ -10,7 +10,7 @@ import pytest
 
 from solvers.model.model import Model
 from solvers.network.known import known_jets
-from solvers.outputs.outputs import expression_values, outputs_of
+from solvers.outputs.outputs import outputs_of
 from solvers.problem.problem import Problem
 from solvers.progress import Budget
 from solvers.recipe import Recipe
@@ -142,7 +142,3 @@ def test_the_errors_of_a_trained_models_outputs_are_honest():
     for found, right in zip(outputs_of(model, judge(model).estimate).values(), rights.values(), strict=True):
         assert abs(found["value"] - right) < 3 * found["error"] < 0.1 * right
     assert outputs_of(model)["q0"]["error"] is None
-    points = np.array([[0.3, 0.4], [0.5, 0.5]])
-    assert expression_values(model, problem.equations[0].residual, points) == pytest.approx(
-        model.residuals(points)[:, 0]
-    )

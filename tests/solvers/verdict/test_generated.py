@@ -11,6 +11,8 @@ from benchmarks.generated.runs import Draw
         ("network", 10275, "free_factor"),
         ("network", 10214, "thin_band"),
         ("network", 10171, "buckled_rod"),
+        ("network", 20269, "resonance"),
+        ("network", 20067, "fin_sweep"),
         ("auto", 5131, "swapped_rates"),
     ],
 )
