@@ -17,6 +17,8 @@ from solvers.problem.geometry.domain import spread
 from solvers.problem.problem import Array
 
 _TOLERANCE, _AGREEMENT, _STAYS, _AMPLIFIED = 1e-4, 0.3, 0.02, 20.0
+_LIMITED_BY_ROUNDING = 1e10
+"""An amplification at which both sizes are as exact as they can be, and may agree by chance."""
 _UNMET, _EXPLAINED = 1e-4, 0.8
 _ROUNDING = 2e-6
 """Of numbers as people type them."""
@@ -61,7 +63,7 @@ class Examination:
         own, other = (forced(each, source, self.like) for each in (self.solver, self.smaller))
         measure = basis.tensor(window.laws.continuous / scales**2)
         size, gap = ((window.shares @ each.square().sum(2) @ measure).sqrt() for each in (own, own - other))
-        return bool(size > _AMPLIFIED and gap > _AGREEMENT * size)
+        return bool(size > _LIMITED_BY_ROUNDING or (size > _AMPLIFIED and gap > _AGREEMENT * size))
 
     def is_stable(self, rng: np.random.Generator) -> bool | None:
         """Whether no disturbance would grow if each field diffused by its own equation. None if that has no meaning."""

@@ -13,6 +13,7 @@ from benchmarks.generated.runs import Draw
         ("network", 10171, "buckled_rod"),
         ("network", 20269, "resonance"),
         ("network", 20067, "fin_sweep"),
+        ("auto", 30265, "resonance"),
         ("auto", 5131, "swapped_rates"),
     ],
 )
