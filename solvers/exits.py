@@ -30,7 +30,8 @@ def run_program(app: Callable[..., object], name: str) -> None:
     # The libraries make a million lasting objects. Sweeping them, as they load and again at exit, takes a second.
     gc.set_threshold(100_000, 50)
     gc.callbacks.append(_sparing_imports())
-    atexit.register(gc.freeze)
+    # Triton, which comes with torch for CUDA, reports as a leak whatever is not collected.
+    atexit.register(lambda: gc.unfreeze() if "triton" in sys.modules else gc.freeze())
     with exit_on_bad_input():
         _refuse_stray_passwords(sys.argv[1:])
         app(prog_name=name)

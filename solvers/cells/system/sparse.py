@@ -14,7 +14,8 @@ from solvers.compute import work
 from solvers.compute.device import uploaded
 from solvers.compute.least_squares import LeastSquares
 
-_MOST_ITERATIONS = 40
+_ITERATIONS, _MOST_KEPT = (40, 400), 1 << 25
+"""A slender body has a soft mode for each cell along it, so more are allowed where their numbers fit in memory."""
 
 
 class Blocks(NamedTuple):
@@ -86,7 +87,7 @@ def undamped_step(system: LeastSquares, residuals: Tensor, tolerance: float, flo
     """
     moves, images, small = list[Tensor](), list[Tensor](), 0
     total = torch.zeros_like(move := system.step(residuals))
-    for _ in range(_MOST_ITERATIONS):
+    for _ in range(np.clip(_MOST_KEPT // len(residuals), *_ITERATIONS)):
         image = system.apply(move)
         if images:
             overlaps = (earlier := torch.stack(images)) @ image

@@ -68,17 +68,20 @@ def test_heat_balances_in_a_tapered_fin_that_loses_little():
     assert np.sqrt(np.mean((model.values(mesh.p.T)[:, 0] - right) ** 2)) < 1.5e-3 * right.std() and verdict.trusted
 
 
-def test_a_slender_cantilever_bends_as_a_beam():
+@pytest.mark.parametrize("length", [20, 150])
+def test_a_slender_cantilever_bends_as_a_beam(length):
     stresses = {"sxx": "2*u_x", "syy": "2*v_y", "sxy": "u_y + v_x"}
     conditions = [
         "u = v = 0 at x = 0",
         "syy = sxy = 0 at y = 0 and y = 1",
-        "sxx = 0 at x = 50",
-        "sxy = 6*y*(1 - y) at x = 50",
+        f"sxx = 0 at x = {length}",
+        f"sxy = 6*y*(1 - y) at x = {length}",
     ]
     equations = ["dx(sxx) + dy(sxy) = 0", "dx(sxy) + dy(syy) = 0"]
-    model, verdict = solved(stated(equations, conditions, {"x": [0, 50], "y": [0, 1]}, "u v", define=stresses), 1e-4)
-    assert model.values(np.array([[50, 0.5]]))[0, 1] == pytest.approx(2 * 50**3 + 1.2 * 50, rel=1e-4)
+    model, verdict = solved(
+        stated(equations, conditions, {"x": [0, length], "y": [0, 1]}, "u v", define=stresses), 1e-4
+    )
+    assert model.values(np.array([[length, 0.5]]))[0, 1] == pytest.approx(2 * length**3 + 1.2 * length, rel=1e-4)
     assert verdict.trusted
 
 
