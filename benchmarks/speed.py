@@ -1,4 +1,4 @@
-"""Time to a given error: pinnsmith with default settings beside jinns, ScimBa and DeepXDE, all on one core.
+"""Time to a given error: pinnsmith with default settings beside jinns, ScimBa, pyRFM and DeepXDE, all on one core.
 
 python -m benchmarks.speed [--core N] [--plot docs/images/speed.png]
 
@@ -54,15 +54,14 @@ def draw(races: dict[str, dict[str, list[Row]]]) -> Figure:
     for panel, (problem, runs) in zip(axes, races.items(), strict=True):
         for colour, (name, rows) in zip(COLOURS, runs.items(), strict=False):
             for index, row in enumerate(rows):
-                panel.loglog(
-                    *np.transpose(row["curve"]), color=colour, linewidth=1, alpha=0.8, label=None if index else name
-                )
+                style = {"color": colour, "linewidth": 1, "alpha": 0.8, "marker": "o" * (len(row["curve"]) == 1)}
+                panel.loglog(*np.transpose(row["curve"]), **style, label=None if index else name)
         panel.set(
             title=problem, xlabel="CPU seconds on one core", ylabel="relative L2 error", xlim=(0.1, 600), ylim=(5e-7, 2)
         )
         log_ticks(panel.xaxis)
         log_ticks(panel.yaxis)
-    axes[0].legend(loc="lower left")
+    axes[0].legend(loc="upper left")
     return figure
 
 

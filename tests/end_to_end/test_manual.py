@@ -21,7 +21,7 @@ from pinnsmith.cli import app
 from solvers.problem.load import load_problem
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *sorted((ROOT / "docs" / "examples").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 COMMANDS = typer.main.get_command(app).commands
 ONLY_PARSED = {"search", "sweep", "compare", "landscape", "dashboard", "cluster"}
 
@@ -181,7 +181,7 @@ def test_the_cylinder_has_the_drag_and_the_lift_of_the_benchmark():
 
 
 def test_the_readme_runs_on_a_small_budget():
-    Path("burgers.toml").write_text(next(text for language, text in blocks(PAGES[0]) if language == "toml"))
+    Path("fin.toml").write_text(next(text for language, text in blocks(PAGES[0]) if language == "toml"))
     follow("README.md", ["--budget", "0.3"])
     assert list(Path().glob("*/report.html"))
 
