@@ -7,7 +7,7 @@ BIN := $(VENV)/bin
 
 # A search of the hybrid (Adam, rescue, Gauss-Newton) on Allen-Cahn, on SQLite and a private Ray. Run it again to resume.
 search: $(VENV)/installed
-	$(BIN)/pinnsmith search allen-cahn --space hybrid-newton --trials 30 --budget 3
+	$(BIN)/pinnsmith search allen-cahn --space hybrid-newton --trials 56 --budget 3
 
 # The published study of the hybrid, claim by claim; see docs/reproduction.md. Run it again to resume.
 reproduce: $(VENV)/installed
