@@ -13,10 +13,11 @@ from PIL import Image
 
 import pinnsmith
 from dashboards.picture import PHONE_WIDTH, styled
-from pinnsmith.pages.cells import boxes_in, cells_of
+from pinnsmith.pages.cells import boxes_in
 from pinnsmith.pages.fields import FieldViews
 from pinnsmith.pages.results import percent
 from pinnsmith.pages.slices import cut
+from solvers.cells.model import cells_of
 from solvers.problem.catalogue import built_in, summary
 
 ROOT = Path(__file__).parents[1]

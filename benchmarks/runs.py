@@ -16,7 +16,6 @@ from solvers.progress import Budget, Record
 from solvers.recipe import load_recipe
 from solvers.reference import reference_for
 from solvers.training.train import train
-from solvers.verdict.score import residual_score
 from solvers.verdict.verdict import judge
 
 RESULTS = Path(__file__).with_name("results")
@@ -64,9 +63,7 @@ def timed_run(
         row |= {"parameters": run.model.parameters, "windows": len(run.model.pieces), "inferred": run.model.inferred}
         row["rescues"] = [event.details for event in run.history.events if event.kind == "rescue"]
         if verdict:
-            started, found = clock(), judge(run.model, run.seconds / 4, run.estimate)
-            row |= {"trusted": found.trusted, "estimate": found.error_estimate, "reasons": found.reasons}
-            row |= {"judging_seconds": clock() - started, "score": residual_score(run.model)}
+            row["estimate"] = judge(run.model, run.seconds / 4, run.estimate).error_estimate
     return row
 
 

@@ -4,15 +4,10 @@ import numpy as np
 
 from pinnsmith.pages.slices import Slice
 from solvers.cells.model import CellModel
-from solvers.model.model import Model
 from solvers.problem.geometry.domain import contains, spread
 from solvers.problem.problem import Array
 
 _NEIGHBOURS = 128
-
-
-def cells_of(model: Model) -> CellModel | None:
-    return model.pieces[0] if isinstance(model.pieces[0], CellModel) else None
 
 
 def boxes_in(cells: CellModel, part: Slice) -> Array:

@@ -3,10 +3,11 @@
 import numpy as np
 
 from dashboards.table import Table
-from pinnsmith.pages.cells import cells_of, doubt_at
+from pinnsmith.pages.cells import doubt_at
 from pinnsmith.pages.results import number
 from pinnsmith.pages.slices import titled, words
 from pinnsmith.pages.survey import Extreme, Survey
+from solvers.cells.model import cells_of
 
 _NEAR, _DIGITS = 0.02, 6
 _NOTE = "Found by a search of the whole domain. For a peak that the solver is to refine, put max(...) in [outputs]."

@@ -11,11 +11,12 @@ from dashboards.figures.fields import Panel, fields
 from dashboards.figures.lines import Lines
 from dashboards.figures.maps import Map
 from dashboards.picture import Picture
-from pinnsmith.pages.cells import boxes_in, cells_of, uncertainty
+from pinnsmith.pages.cells import boxes_in, uncertainty
 from pinnsmith.pages.known import MOST_SERIES, Band, known_values, overlays
 from pinnsmith.pages.motion import motion_of, motion_pictures
 from pinnsmith.pages.slices import PROFILE_POINTS, Slice, cut, slices_of, titled, words
 from pinnsmith.pages.survey import Survey, along
+from solvers.cells.model import cells_of
 from solvers.export.vectors import vectors_of
 from solvers.model.model import Model
 from solvers.problem.algebra.probe import evaluate

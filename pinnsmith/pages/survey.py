@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from solvers.cells.model import CellModel
+from solvers.cells.model import cells_of
 from solvers.model.model import Model
 from solvers.problem.geometry.domain import contains, spread
 from solvers.problem.problem import Array, Axis
@@ -24,7 +24,7 @@ def along(axis: Axis, shares: Array) -> Array:
 
 def _beside_cuts(model: Model) -> Array:
     """Just inside the faces of cells, where a field peaks after an impulse or at a kink."""
-    if not isinstance(cells := model.pieces[0], CellModel):
+    if (cells := cells_of(model)) is None:
         return np.empty((0, len(model.problem.axes)))
     parts, steps = cells.solution.parts, (1 - 1e-7) * np.eye(len(model.problem.axes))
     points = np.vstack([parts.centre + step * parts.half for step in (*steps, *-steps)])

@@ -17,6 +17,7 @@ from solvers.cells.module import CellModule
 from solvers.cells.patchwork import Patchwork
 from solvers.compute.device import CPU
 from solvers.model.local import Box
+from solvers.model.model import Model
 from solvers.network.jets import Jets
 from solvers.problem.problem import Array, Problem
 
@@ -87,3 +88,7 @@ class CellModel:
         box = tuple((low, high) for low, high in fields["box"])
         solution = Patchwork(Outlines(problem), parts, basis, weights)
         return cls(solution, box, tuple(fields["constants"]), errors, slopes, accuracy, arrays["scales"])
+
+
+def cells_of(model: Model) -> CellModel | None:
+    return model.pieces[0] if isinstance(model.pieces[0], CellModel) else None

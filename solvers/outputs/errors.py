@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import sympy
 
-from solvers.cells.model import CellModel
+from solvers.cells.model import cells_of
 from solvers.problem.algebra.symbols import Jet, inferred_symbol, jets_in
 from solvers.problem.geometry.domain import domain_of
 from solvers.problem.integrals.sites import Sites
@@ -23,7 +23,7 @@ def widened(estimate: Estimate) -> Estimate:
 
     So it is also taken with each part's sign drawn at random, and never as less than what smaller networks change.
     """
-    if not isinstance(cells := estimate.model.pieces[0], CellModel):
+    if (cells := cells_of(estimate.model)) is None:
         return estimate
     signs = np.random.default_rng(0).choice([-_SHUFFLED, _SHUFFLED], (cells.cells, _SHUFFLES + 1, 1))
     signs[:, 0] = np.sqrt(max(0, 1 - cells.accuracy.gain**2))

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import sympy
 
-from solvers.cells.model import CellModel
+from solvers.cells.model import CellModel, cells_of
 from solvers.model.model import Model
 from solvers.outputs.tiled_rule import integrate_tiles, nodes_a_tile
 from solvers.outputs.tiles import tiles_of
@@ -24,8 +24,7 @@ _MOST_HINTS = 2048
 
 
 def evaluator_of(model: Model, accuracy: Accuracy) -> "ModelEvaluator":
-    cells = model.pieces[0] if isinstance(model.pieces[0], CellModel) else None
-    return ModelEvaluator(model.problem, model.fields, list(model.inferred.values()), accuracy, cells)
+    return ModelEvaluator(model.problem, model.fields, list(model.inferred.values()), accuracy, cells_of(model))
 
 
 @dataclass(frozen=True)

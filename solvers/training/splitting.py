@@ -98,9 +98,9 @@ class _Splitting:
             cells = self._examined_model(swept)
             # Large matrices need not outlive their pass.
             swept, error = replace(swept, examination=None), float((cells.accuracy.errors / sweeper.scales).max())
-            if swept.finished and error < _ROUGHLY_RIGHT and self._left_the_branch(cells):
-                return None
             if swept.finished:
+                if error < _ROUGHLY_RIGHT and self._left_the_branch(cells):
+                    return None
                 earlier = self._model.pieces[0].accuracy.imbalance if self._model else 0.0
                 self._model = Model((cells,), self._network.alternatives if self._network else (), self._stable)
                 trainer.report("cells", cells.accuracy.residual**2, self._model)
@@ -198,13 +198,13 @@ def more_cells(
     affordable = (_SPARE * clock.work_left() / cost) ** (1 / _COST_POWER)
     growth, scales = min(_MOST_GROWTH, affordable), np.where(laws.continuous, scales, np.inf)
     focus = focus * amplification(layout, outcome, laws.direction, scales)
+    room = most_cells(laws, basis)
     while growth > _LEAST_GROWTH:
         most = max(2**basis.axes, (growth - 1) * len(outcome.parts))
-        refined = layout.refined(*marked(layout, outcome, basis, scales, most, focus))
-        refined = refined.with_windows_under(most_cells(laws, basis))
+        refined = layout.refined(*marked(layout, outcome, basis, scales, most, focus)).with_windows_under(room)
         clock.add(work.host_cost(3000 * len(refined.tree.leaves), 1500))
         grown = len(refined.tree.leaves) / len(layout.tree.leaves)
-        if grown <= affordable and refined.largest_window() <= most_cells(laws, basis):
+        if grown <= affordable and refined.largest_window() <= room:
             return refined
         growth = 1 + (min(growth, grown) - 1) / 2
     raise Unsolvable if affordable > _MOST_GROWTH else OutOfBudget

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from solvers.cells.model import CellModel
+from solvers.cells.model import cells_of
 from solvers.compute import work
 from solvers.loss.sampling import Sampler
 from solvers.model.model import Model
@@ -58,7 +58,7 @@ def stopping_estimate(tolerance: float) -> float:
 
 def final_estimate(model: Model, meter: work.Meter, allowance: float) -> Estimate:
     """The estimate that a result reports, within some work."""
-    if isinstance(model.pieces[0], CellModel):
+    if cells_of(model) is not None:
         return estimate_of_cells(model)
     most = affordable_directions(model.pieces, allowance)
     sampler = Sampler(len(model.problem.axes), np.random.default_rng(0))

@@ -49,18 +49,22 @@ class Layout:
     def largest_window(self) -> int:
         if self.time is None:
             return len(self.tree.leaves)
-        return int(self._cells_a_span().max())
+        return int(np.bincount(self._spans()).max())
 
     def with_windows_under(self, most: int) -> "Layout":
         """Each span of time with more cells is cut in two, if that helps."""
         if self.time is None or self.largest_window() <= most:
             return self
-        stops = np.array(self.stops)
-        cut = self.stopped_at(((stops[:-1] + stops[1:]) / 2)[self._cells_a_span() > most])
+        cut = self.stopped_at(self._middles()[np.bincount(self._spans()) > most])
         return cut if cut.largest_window() <= most else self
 
-    def _cells_a_span(self) -> Indices:
-        return np.bincount(np.searchsorted(self.stops, self.tree.middle[self.tree.leaves, self.time]) - 1)
+    def _spans(self) -> Indices:
+        """The span between two stops that each leaf lies in."""
+        return np.searchsorted(self.stops, self.tree.middle[self.tree.leaves, self.time]) - 1
+
+    def _middles(self) -> Array:
+        stops = np.array(self.stops)
+        return (stops[:-1] + stops[1:]) / 2
 
     def within(self, start: float, stop: float) -> Indices:
         leaves = self.tree.leaves
@@ -120,11 +124,9 @@ class Layout:
 
     def _with_more_stops(self, span: tuple[float, float]) -> "Layout":
         """Cut a span of time in two once most of its cells are, since two small solves cost less than a large one."""
-        tree, stops = self.tree, np.array(self.stops)
-        spans = np.searchsorted(stops, tree.middle[tree.leaves, self.time]) - 1
-        short = tree.size[tree.leaves, self.time] < 0.75 * np.diff(stops)[spans]
+        tree, spans, middles = self.tree, self._spans(), self._middles()
+        short = tree.size[tree.leaves, self.time] < 0.75 * np.diff(self.stops)[spans]
         chosen = np.bincount(spans, short) > 1.5 * np.bincount(spans, ~short)
-        middles = (stops[:-1] + stops[1:]) / 2
         chosen &= (middles > min(span)) & (middles < max(span))
         return self.stopped_at(middles[chosen]) if chosen.any() else self
 
