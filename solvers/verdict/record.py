@@ -149,7 +149,8 @@ class Estimate:
         values = self.model.values(flat).T.reshape(shape).swapaxes(0, 1)
         errors = self._size(self._of_fields(flat).reshape(*shape, -1).swapaxes(0, 1))
         least = _FLATTEST * self.spreads
-        if any(0 < _DECADE * problem.axes[axis].low < problem.axes[axis].high for axis in parameters):
+        axes = (problem.axes[index] for index in parameters)
+        if any(axis.logarithmic or 0 < _DECADE * axis.low < axis.high for axis in axes):
             least = _FLATTEST_OVER_DECADES * np.minimum(self.spreads, np.abs(values).max(-1))
         varying = self.spreads != self.scales
         with np.errstate(all="ignore"):
