@@ -1,3 +1,6 @@
+import gc
+import warnings
+
 import numpy as np
 import pytest
 
@@ -12,9 +15,10 @@ from dashboards.tiles import PHONE_DPI
 from solvers.progress import Record
 
 
-@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("pair", [(0, 0), (3, 3), (np.nan, np.inf), (-1e308, 1e308), (1e-320, 1e308)], ids=str)
 def test_extreme_values_never_stop_a_figure(pair):
+    gc.collect()  # Other modules' unclosed connections warn whenever they are collected.
+    warnings.simplefilter("error")  # pytest restores the filters after each test
     values, plane = np.array(pair, float), Plane({"x": np.arange(2.0), "y": np.arange(2.0)})
     lines = [Lines("x", "u", np.arange(2), {"": np.abs(values) if log else values}, log=log) for log in (False, True)]
     maps = [Map("", plane, np.tile(np.abs(values) if log else values, (2, 1)), log=log) for log in (False, True)]
