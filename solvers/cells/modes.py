@@ -17,6 +17,8 @@ from solvers.problem.geometry.domain import spread
 from solvers.problem.problem import Array
 
 _TOLERANCE, _AGREEMENT, _STAYS, _AMPLIFIED = 1e-4, 0.3, 0.02, 20.0
+_SETTLED = 1e-9
+"""For answers that are compared: a slender body's soft modes come in only after many small moves."""
 _LIMITED_BY_ROUNDING = 1e10
 """An amplification at which both sizes are as exact as they can be, and may agree by chance."""
 _UNMET, _EXPLAINED = 1e-4, 0.8
@@ -33,9 +35,9 @@ def nudge(solver: Condensed, rng: np.random.Generator) -> Tensor:
     return window.basis.tensor(weights)
 
 
-def forced(solver: Condensed, forcing: Tensor, like: Residuals) -> Tensor:
+def forced(solver: Condensed, forcing: Tensor, like: Residuals, tolerance: float = _TOLERANCE) -> Tensor:
     """The weights that answer sources, [parts, equations, points], under homogeneous conditions."""
-    return solver.step([-forcing, *map(torch.zeros_like, like[1:])], _TOLERANCE)
+    return solver.step([-forcing, *map(torch.zeros_like, like[1:])], tolerance)
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class Examination:
         source = basis.tensor(shapes) * sizes[..., None]
         if pinned:  # Such a problem answers only sources that balance.
             source = source - sum(each * part for each, part in zip(*self._unbalanced(source), strict=True))
-        own, other = (forced(each, source, self.like) for each in (self.solver, self.smaller))
+        own, other = (forced(each, source, self.like, _SETTLED) for each in (self.solver, self.smaller))
         measure = basis.tensor(window.laws.continuous / scales**2)
         size, gap = ((window.shares @ each.square().sum(2) @ measure).sqrt() for each in (own, own - other))
         return bool(size > _LIMITED_BY_ROUNDING or (size > _AMPLIFIED and gap > _AGREEMENT * size))

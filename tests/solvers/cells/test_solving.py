@@ -68,7 +68,7 @@ def test_heat_balances_in_a_tapered_fin_that_loses_little():
     assert np.sqrt(np.mean((model.values(mesh.p.T)[:, 0] - right) ** 2)) < 1.5e-3 * right.std() and verdict.trusted
 
 
-@pytest.mark.parametrize("length", [20, 150])
+@pytest.mark.parametrize("length", [20, 50, 150])
 def test_a_slender_cantilever_bends_as_a_beam(length):
     stresses = {"sxx": "2*u_x", "syy": "2*v_y", "sxy": "u_y + v_x"}
     conditions = [
